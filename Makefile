@@ -1,0 +1,27 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: install demo test lint
+
+install: $(VENV)/installed
+
+# NengoDL builds on Python 3.12 and later only without isolation, against an older setuptools.
+$(VENV)/installed: setup.cfg constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) "setuptools<81" wheel
+	$(INSTALL) --editable ".[dev]"
+	$(INSTALL) --no-build-isolation nengo-dl
+	touch $@
+
+demo: install
+	$(BIN)/foveal demo
+
+test: install
+	$(BIN)/python -m pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy

@@ -1,0 +1,56 @@
+"""Neuromorphic vision: a foveal-pit retina, and spiking networks that run on many backends."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from foveal import retina as retina
+    from foveal.classifiers.answers import Answer as Answer
+    from foveal.classifiers.answers import Answers as Answers
+    from foveal.classifiers.encoders import DoG as DoG
+    from foveal.classifiers.encoders import Pixels as Pixels
+    from foveal.classifiers.encoders import RankOrder as RankOrder
+    from foveal.classifiers.model_file import load as load
+    from foveal.classifiers.scnn import SpikingCNN as SpikingCNN
+    from foveal.data.dataset import Dataset as Dataset
+    from foveal.data.sources import load_dataset as load_dataset
+    from foveal.experiments.evaluation import compare as compare
+    from foveal.experiments.evaluation import evaluate as evaluate
+    from hardware import backends as backends
+    from hardware.dl import import_nengo_dl as import_nengo_dl
+    from hardware.errors import FovealError as FovealError
+    from hardware.neurons import QuantizedLIF as QuantizedLIF
+    from hardware.threads import set_threads as set_threads
+
+__version__ = "0.1.0"
+
+# Each name is imported when it is first used, so that the command line starts at once.
+_HOMES = {
+    "foveal.classifiers.answers": ("Answer", "Answers"),
+    "foveal.classifiers.encoders": ("DoG", "Pixels", "RankOrder"),
+    "foveal.classifiers.model_file": ("load",),
+    "foveal.classifiers.scnn": ("SpikingCNN",),
+    "foveal.data.dataset": ("Dataset",),
+    "foveal.data.sources": ("load_dataset",),
+    "foveal.experiments.evaluation": ("compare", "evaluate"),
+    "hardware": ("backends",),
+    "hardware.dl": ("import_nengo_dl",),
+    "hardware.errors": ("FovealError",),
+    "hardware.neurons": ("QuantizedLIF",),
+    "hardware.threads": ("set_threads",),
+}
+_MODULES = {name: module for module, names in _HOMES.items() for name in names}
+_PACKAGES = ("retina",)
+__all__ = [*_MODULES, *_PACKAGES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _PACKAGES:
+        return import_module(f"foveal.{name}")
+    if name in _MODULES:
+        return getattr(import_module(_MODULES[name]), name)
+    raise AttributeError(f"module 'foveal' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,1 @@
+"""An encoder, a network and a read-out, joined as scikit-learn classifiers."""

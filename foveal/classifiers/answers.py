@@ -1,0 +1,63 @@
+"""A classifier's full answer."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+SILENCE = "silence"
+
+
+class Answer(NamedTuple):
+    label: Any
+    """The likeliest class, even if the image is rejected."""
+    confidence: float
+    rejected: bool
+    reason: str | None
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """The answers for a batch, as arrays. Indexing or iterating gives one `Answer` each."""
+
+    classes: np.ndarray
+    probabilities: np.ndarray
+    """(images, classes)."""
+    reasons: np.ndarray
+    """Why each image is rejected; empty where it is not."""
+    unfamiliarity: np.ndarray
+    """A score that is higher the less an image is like the training images."""
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self.classes[self.probabilities.argmax(axis=1)]
+
+    @property
+    def confidence(self) -> np.ndarray:
+        return self.probabilities.max(axis=1)
+
+    @property
+    def rejected(self) -> np.ndarray:
+        return self.reasons != ""
+
+    def correct(self, labels: np.ndarray) -> np.ndarray:
+        """Where the likeliest class has the label's name. A silent network is never right."""
+        return (self.labels.astype(str) == labels.astype(str)) & (self.reasons != SILENCE)
+
+    def __len__(self) -> int:
+        return len(self.reasons)
+
+    def __getitem__(self, index: int) -> Answer:
+        likelihoods, reason = self.probabilities[index], str(self.reasons[index])
+        label = self.classes[likelihoods.argmax()].item()
+        return Answer(label, float(likelihoods.max()), bool(reason), reason or None)
+
+    def __iter__(self) -> Iterator[Answer]:
+        return (self[index] for index in range(len(self)))
+
+    @classmethod
+    def join(cls, parts: Sequence["Answers"]) -> "Answers":
+        fields = ("probabilities", "reasons", "unfamiliarity")
+        joined = (np.concatenate([getattr(part, name) for part in parts]) for name in fields)
+        return cls(parts[0].classes, *joined)

@@ -1,0 +1,224 @@
+"""What the classifiers share: checking inputs, running on a backend, and being saved."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import PurePath
+from typing import Any, ClassVar, NamedTuple, Self
+from weakref import WeakKeyDictionary
+
+import nengo
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+
+import foveal
+from foveal.classifiers.answers import Answers
+from foveal.classifiers.encoders import Encoder
+from foveal.data.arrays import Size, as_images, as_labels, fingerprints
+from foveal.data.files import PathLike
+from hardware import get_backend
+from hardware.backend import Backend
+from hardware.circuit import Circuit, Record, Response
+from hardware.errors import FovealError
+from hardware.progress import progress
+from hardware.threads import get_threads
+
+BATCH_PIXELS = 2**20
+
+_last_loaded: WeakKeyDictionary[Any, tuple[Any, Backend]] = WeakKeyDictionary()
+"""By a model's parameters, the backend that last ran them: loading can take far longer."""
+
+
+class NotTrainedError(FovealError, NotFittedError):
+    pass
+
+
+class Batch(NamedTuple):
+    answers: Answers
+    response: Response
+
+
+class Classifier(ClassifierMixin, BaseEstimator, ABC):
+    """Images may be uint8, floats from 0 to 1, flattened, or have a channel axis.
+
+    `backend` names where the network runs, and `steps` shortens or lengthens its run.
+    """
+
+    kind: ClassVar[str]
+
+    classes_: np.ndarray
+    size_: Size
+    encoder_: Encoder
+    parameters_: Any
+    seen_: np.ndarray
+    """The fingerprints of the images that it was trained and validated on."""
+    provenance_: dict[str, Any]
+    training_: dict[str, Any]
+    """What was measured during `fit`."""
+
+    @abstractmethod
+    def check_settings(self) -> None:
+        """Fail now on any setting that `fit` would fail on, whatever the data."""
+
+    @abstractmethod
+    def _fit(self, images: np.ndarray, targets: np.ndarray) -> None:
+        """Set `encoder_`, `parameters_` and `training_`. Targets index `classes_`."""
+
+    @abstractmethod
+    def _circuit(self, backend: type[Backend]) -> tuple[Circuit, int, tuple[str, ...]]:
+        """The form that suits a backend, its usual steps, and the layers that `_answer` counts."""
+
+    @abstractmethod
+    def _answer(self, backend: Backend, images: np.ndarray) -> Batch: ...
+
+    @abstractmethod
+    def _pack(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        """The network's plain values and arrays, for the model file."""
+
+    @abstractmethod
+    def _unpack(self, values: dict[str, Any], arrays: dict[str, np.ndarray]) -> None: ...
+
+    def fit(self, images: ArrayLike, labels: ArrayLike, *, source: str | None = None) -> Self:
+        """Train afresh. `source` names the data in the model's provenance."""
+        self.check_settings()
+        images = as_images(images)
+        classes, targets = np.unique(as_labels(labels, len(images)), return_inverse=True)
+        if len(classes) < 2:
+            raise FovealError(f"training needs two classes or more; all are {classes[0].item()!r}")
+        # A fit that fails or is interrupted leaves this model as it was.
+        trained = type(self)(**self.get_params(deep=False))
+        trained.classes_, trained.size_ = classes, (images.shape[1], images.shape[2])
+        trained._fit(images, targets)
+        trained.seen_ = np.unique(fingerprints(images))
+        versions = {name: version(name) for name in ("nengo", "numpy")}
+        trained.provenance_ = {
+            "data": None if source is None else PurePath(source).name,
+            "n_images": len(images),
+            "seed": int(self.seed),
+            "versions": {"foveal": foveal.__version__, **versions},
+        }
+        for name, value in vars(trained).items():
+            setattr(self, name, value)
+        return self
+
+    def classify(
+        self, images: ArrayLike, *, backend: str = "fast", steps: int | None = None
+    ) -> Answers:
+        """Class, confidence, and whether and why each image is rejected."""
+        images = self.checked(images)
+        with self.loaded(backend, steps) as loaded:
+            return Answers.join([batch.answers for batch in self.batches(loaded, images)])
+
+    def predict(
+        self, images: ArrayLike, *, backend: str = "fast", steps: int | None = None
+    ) -> np.ndarray:
+        """The likeliest class of each image, rejected or not."""
+        return self.classify(images, backend=backend, steps=steps).labels
+
+    def predict_proba(
+        self, images: ArrayLike, *, backend: str = "fast", steps: int | None = None
+    ) -> np.ndarray:
+        """(images, classes), in the order of `classes_`."""
+        return self.classify(images, backend=backend, steps=steps).probabilities
+
+    def score(
+        self,
+        images: ArrayLike,
+        labels: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        backend: str = "fast",
+        steps: int | None = None,
+    ) -> float:
+        """The share of images whose likeliest class is right. A silent network counts as wrong."""
+        images = self.checked(images)
+        labels = self.checked_labels(labels, len(images))
+        correct = self.classify(images, backend=backend, steps=steps).correct(labels)
+        return float(np.average(correct, weights=sample_weight))  # type: ignore[arg-type]
+
+    def spikes(
+        self, images: ArrayLike, *, backend: str = "fast", steps: int | None = None
+    ) -> dict[str, np.ndarray]:
+        """Each layer's spikes, as booleans of shape (images, steps, neurons)."""
+        images = self.checked(images)
+        record = Record(spikes=tuple(self.circuit(backend).layers))
+        with self.loaded(backend, steps, record) as loaded:
+            return Response.join([batch.response for batch in self.batches(loaded, images)]).spikes
+
+    def to_nengo(self) -> nengo.Network:
+        """The network as it runs. Its attribute `input` is the node that drives it."""
+        return self.circuit("reference").network
+
+    def save(self, path: PathLike) -> None:
+        """Write the model file. If that fails, an earlier file of that name stays whole."""
+        from foveal.classifiers import model_file
+
+        self._check_trained()
+        model_file.save(self, path)
+
+    def has_seen(self, images: ArrayLike) -> np.ndarray:
+        """Which of the images it was trained or validated on."""
+        return np.isin(fingerprints(self.checked(images)), self.seen_)
+
+    def checked(self, images: ArrayLike) -> np.ndarray:
+        """The images as uint8, if they have the size that the model was trained on."""
+        self._check_trained()
+        images = as_images(images, self.size_)
+        if images.shape[1:] != self.size_:
+            wanted, given = ("{}x{}".format(*size) for size in (self.size_, images.shape[1:]))
+            raise FovealError(f"the model takes {wanted} images, not {given}; resize them")
+        return images
+
+    def checked_labels(self, labels: ArrayLike, count: int) -> np.ndarray:
+        """The labels, unless none of them names one of the model's classes."""
+        labels = as_labels(labels, count)
+        names, known = np.unique(labels).astype(str), self.classes_.astype(str)
+        if not np.isin(names, known).any():
+            raise FovealError(
+                f"none of the labels ({', '.join(names[:10])}) is "
+                f"a class of the model ({', '.join(known[:10])})"
+            )
+        return labels
+
+    def circuit(self, backend: str) -> Circuit:
+        """The form of the network that a backend is given."""
+        self._check_trained()
+        return self._circuit(get_backend(backend))[0]
+
+    @contextmanager
+    def loaded(
+        self, backend: str, steps: int | None = None, record: Record | None = None
+    ) -> Iterator[Backend]:
+        """A backend with this network on it, recording `record` besides what the model needs."""
+        self._check_trained()
+        kind, record = get_backend(backend), record or Record()
+        # It leaves the cache while it is in use, so that no two threads share one.
+        key, ready = _last_loaded.pop(self.parameters_, (None, None))
+        if ready is None or key != (kind, steps, record):
+            if ready is not None:
+                ready.close()
+            circuit, usual_steps, counted = self._circuit(kind)
+            needed = Record(tuple(dict.fromkeys(counted + record.counts)), record.spikes)
+            ready = kind(circuit, usual_steps if steps is None else steps, needed)
+        try:
+            yield ready
+        except BaseException:
+            ready.close()
+            raise
+        _last_loaded[self.parameters_] = (kind, steps, record), ready
+
+    def batches(self, backend: Backend, images: np.ndarray) -> Iterator[Batch]:
+        """Run checked images, few enough at a time that memory stays flat."""
+        size = min(backend.batch_hint, max(BATCH_PIXELS // images[0].size, 4 * get_threads()))
+        with progress("running", len(images)) as bar:
+            for start in range(0, len(images), size):
+                batch = self._answer(backend, images[start : start + size])
+                bar.update(len(batch.answers))
+                yield batch
+
+    def _check_trained(self) -> None:
+        if not hasattr(self, "parameters_"):
+            raise NotTrainedError(f"this {type(self).__name__} is not trained yet; call fit first")

@@ -1,0 +1,189 @@
+"""The spiking CNN as a classifier."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import nengo
+import numpy as np
+from numpy.typing import ArrayLike
+
+from foveal.classifiers.answers import SILENCE, Answers
+from foveal.classifiers.base import Batch, Classifier
+from foveal.classifiers.encoders import Encoder, make_encoder
+from foveal.classifiers.scnn_presets import PRESETS
+from foveal.data.dataset import hold_out
+from hardware.backend import MAX_STEPS, Backend
+from hardware.circuit import Circuit
+from hardware.compat import nengo_dl_missing
+from hardware.errors import FovealError, MissingDependencyError, check_count, look_up
+from networks.scnn.network import running_circuit
+from networks.scnn.parameters import NEURONS, Parameters
+
+if TYPE_CHECKING:
+    from networks.scnn.calibration import Examples
+
+VALIDATION_SHARE = 0.1
+MAX_VALIDATION_IMAGES = 3000
+INITIAL_PIXELS = 100_000
+TRACE_SYNAPSE = 0.005
+
+
+class SpikingCNN(Classifier):
+    """Gupta and Bhattacharya's network: convolutions, spiking neurons and average pools.
+
+    Settings left as None follow the preset, which looks at the data.
+
+    Parameters
+    ----------
+    encoder : an `Encoder`, or the name of one; by default the rank code of midget-off cells
+    preset : "default", or "paper" for the paper's layer sizes
+    filters : how many each layer has
+    neuron : "loihi" for Loihi's dynamics, or "lif" for the paper's neuron and soft-LIF training
+    epochs : passes over the training images
+    augment : whether to distort the training images at random
+    steps : how many steps of 1 ms an image is shown for
+    seed : on a CPU, the same seed trains the same model
+    """
+
+    kind = "scnn"
+    parameters_: Parameters
+
+    def __init__(
+        self,
+        encoder: Encoder | str | None = None,
+        *,
+        preset: str = "default",
+        filters: Sequence[int] | None = None,
+        neuron: str = "loihi",
+        epochs: int | None = None,
+        augment: bool | None = None,
+        steps: int = 60,
+        seed: int = 0,
+    ) -> None:
+        self.encoder = encoder
+        self.preset = preset
+        self.filters = filters
+        self.neuron = neuron
+        self.epochs = epochs
+        self.augment = augment
+        self.steps = steps
+        self.seed = seed
+
+    def traces(
+        self, images: ArrayLike, *, backend: str = "fast", steps: int | None = None
+    ) -> np.ndarray:
+        """The output for each class over time, smoothed over 5 ms: (images, steps, classes)."""
+        images = self.checked(images)
+        with self.loaded(backend, steps) as loaded:
+            output = np.concatenate([b.response.output for b in self.batches(loaded, images)])
+        return nengo.Lowpass(TRACE_SYNAPSE).filt(output, dt=loaded.circuit.dt, axis=1, y0=0)
+
+    def check_settings(self) -> None:
+        look_up("preset", self.preset, PRESETS)
+        look_up("neuron", self.neuron, NEURONS)
+        check_count("steps", self.steps, most=MAX_STEPS)
+        check_count("seed", self.seed, least=0)
+        self._changes()
+        if missing := nengo_dl_missing():
+            raise MissingDependencyError(missing)
+
+    def _changes(self) -> dict[str, Any]:
+        """The settings that overrule the preset."""
+        changes: dict[str, Any] = {}
+        if self.encoder is not None:
+            changes["encoder"] = make_encoder(self.encoder)
+        if self.filters is not None:
+            if not np.iterable(self.filters) or not len(self.filters):
+                raise FovealError(f"filters must be a count for each layer, not {self.filters!r}")
+            changes["filters"] = tuple(check_count("each of filters", n) for n in self.filters)
+        if self.epochs is not None:
+            changes["epochs"] = check_count("epochs", self.epochs)
+        if self.augment is not None:
+            changes["augment"] = bool(self.augment)
+        return changes
+
+    def _fit(self, images: np.ndarray, targets: np.ndarray) -> None:
+        from foveal.data.augment import distort
+        from networks.scnn.calibration import Examples
+        from networks.scnn.initial import initial_parameters
+        from networks.scnn.training import train
+
+        plan = dataclasses.replace(PRESETS[self.preset](len(images), self.size_), **self._changes())
+        self.encoder_ = encode = plan.encoder
+        share = min(VALIDATION_SHARE, MAX_VALIDATION_IMAGES / len(images))
+        taught, held = hold_out(targets, share, self.seed)
+        if not len(held):
+            raise FovealError("training needs at least two images of some class")
+
+        def training(rng: np.random.Generator) -> "Examples":
+            def inputs(indices: np.ndarray) -> np.ndarray:
+                batch = images[taught[indices]]
+                return encode(distort(batch, rng) if plan.augment else batch)
+
+            return Examples(inputs, targets[taught])
+
+        rng = np.random.default_rng(self.seed)
+        glimpse = encode(images[rng.permutation(taught)[: 8 + INITIAL_PIXELS // images[0].size]])
+        if not glimpse.any():
+            raise FovealError("the training images are blank: the encoder finds nothing in them")
+        initial = initial_parameters(
+            glimpse,
+            len(self.classes_),
+            filters=plan.filters,
+            neuron=self.neuron,
+            input_current=plan.input_current,
+            rng=rng,
+        )
+        outcome = train(
+            dataclasses.replace(initial, steps=int(self.steps)),
+            training,
+            Examples(lambda indices: encode(images[held[indices]]), targets[held]),
+            epochs=plan.epochs,
+            recipe=plan.recipe,
+            seed=self.seed,
+        )
+        self.parameters_ = outcome.parameters
+        self.training_ = {
+            "epochs": plan.epochs,
+            "n_images": outcome.n_images,
+            "images_per_second": outcome.n_images / outcome.seconds,
+            "validation_accuracy_as_rates": outcome.rate_accuracy,
+            "validation_accuracy": outcome.spiking_accuracy,
+        }
+
+    def _circuit(self, backend: type[Backend]) -> tuple[Circuit, int, tuple[str, ...]]:
+        return running_circuit(self.parameters_), self.parameters_.steps, ()
+
+    def _answer(self, backend: Backend, images: np.ndarray) -> Batch:
+        inputs = self.encoder_(images).reshape(len(images), -1)
+        response = backend.run(inputs)
+        logits = self.parameters_.logits(response.output)
+        # Biases alone can make neurons fire, but that says nothing about the image.
+        silent = ~(inputs.any(axis=1) & logits.any(axis=1))
+        logits[silent] = 0
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        probabilities = odds / odds.sum(axis=1, keepdims=True)
+        reasons = np.where(silent, SILENCE, "")
+        answers = Answers(self.classes_, probabilities, reasons, 1 - probabilities.max(axis=1))
+        return Batch(answers, response)
+
+    def _pack(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        values = dict(vars(self.parameters_))
+        arrays = {"readout": values.pop("readout")}
+        layers = zip(values.pop("kernels"), values.pop("biases"), strict=True)
+        for k, (kernel, bias) in enumerate(layers, 1):
+            arrays |= {f"kernel{k}": kernel, f"bias{k}": bias}
+        return values, arrays
+
+    def _unpack(self, values: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+        layers = range(1, 1 + sum(name.startswith("kernel") for name in arrays))
+        values["input_shape"] = tuple(values["input_shape"])
+        self.parameters_ = Parameters(
+            **values,
+            kernels=tuple(arrays[f"kernel{k}"] for k in layers),
+            biases=tuple(arrays[f"bias{k}"] for k in layers),
+            readout=arrays["readout"],
+        )
+        if len(self.parameters_.readout) != len(self.classes_):
+            raise FovealError("its read-out does not fit its classes")

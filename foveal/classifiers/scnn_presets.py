@@ -1,0 +1,40 @@
+"""The CNN's settings for a given amount and size of data."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from foveal.classifiers.encoders import Encoder, RankOrder
+from foveal.data.arrays import Size
+from networks.scnn.descent import Recipe
+
+SMALL_IMAGE_PIXELS = 64 * 64
+
+
+@dataclass(frozen=True)
+class Plan:
+    encoder: Encoder
+    filters: tuple[int, ...]
+    epochs: int
+    augment: bool
+    recipe: Recipe
+    input_current: float = 3.0
+    """What the median active input gives its neuron, in thresholds."""
+
+
+def paper(n_images: int, size: Size) -> Plan:
+    small = size[0] * size[1] <= SMALL_IMAGE_PIXELS
+    batch_size = 64 if small and n_images >= 2000 else 16
+    # A small set needs more passes, for the optimizer to take enough steps.
+    epochs = max(8, min(-(-(1500 if small else 800) * batch_size // n_images), 100))
+    recipe = Recipe(batch_size=batch_size, learning_rate=0.03 if small else 0.01)
+    return Plan(RankOrder(), (8, 16, 32), epochs, augment=True, recipe=recipe)
+
+
+def default(n_images: int, size: Size) -> Plan:
+    plan = paper(n_images, size)
+    filters = (16, 32, 64) if size[0] * size[1] <= SMALL_IMAGE_PIXELS else plan.filters
+    depth = max(1, min(size).bit_length() - 2)
+    return replace(plan, filters=filters[-depth:])
+
+
+PRESETS: dict[str, Callable[[int, Size], Plan]] = {"default": default, "paper": paper}

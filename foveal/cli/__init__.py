@@ -1,0 +1,55 @@
+"""The command line. Nothing heavy is imported until a command runs."""
+
+import json
+import logging
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+
+from foveal.cli.output import LogFormatter, plain
+from foveal.cli.parser import build_parser
+from hardware.errors import FovealError, UnsupportedError
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status."""
+    log, handler = logging.getLogger("foveal"), logging.StreamHandler()
+    handler.setFormatter(LogFormatter())
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        with warnings.catch_warnings():
+            if not sys.warnoptions:
+                warnings.simplefilter("ignore")  # the libraries' remarks are not for our users
+            return _run(arguments)
+    except FovealError as error:
+        log.error("%s", error)
+        return 2
+    except KeyboardInterrupt:
+        log.error("interrupted")
+        return 130
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(logging.NOTSET)
+
+
+def _run(arguments: Sequence[str] | None) -> int:
+    options = build_parser().parse_args(arguments)
+    if options.threads is not None:
+        import_module("hardware.threads").set_threads(options.threads)
+    module, function = options.command.split(".")
+    try:
+        result = getattr(import_module(f"foveal.cli.{module}"), function)(options)
+    except UnsupportedError as error:
+        model = getattr(options, "model", "the network")
+        raise FovealError(f"{model} cannot run on {error.backend}: {error}") from None
+    if options.json:
+        print(json.dumps(result.data, indent=2), flush=True)
+    else:
+        print("\n".join(map(plain, result.lines)), flush=True)
+    return result.status

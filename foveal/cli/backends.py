@@ -1,0 +1,27 @@
+"""``foveal backends``."""
+
+from argparse import Namespace
+
+import hardware
+from foveal.cli.output import Result, table
+
+
+def backends(_: Namespace) -> Result:
+    found = [
+        {
+            "name": name,
+            "available": missing is None,
+            "summary": hardware.get_backend(name).summary,
+            "missing": missing,
+        }
+        for name, missing in hardware.backends().items()
+    ]
+    rows = [
+        (
+            each["name"],
+            "ready" if each["available"] else "missing",
+            each["missing"] or each["summary"],
+        )
+        for each in found
+    ]
+    return Result({"backends": found}, table(rows, left=3))

@@ -1,0 +1,128 @@
+"""The commands and their options."""
+
+import argparse
+import re
+from typing import Any, NoReturn
+
+from foveal import __version__
+from hardware import BACKENDS
+from hardware.errors import FovealError, look_up
+
+SOURCE_HELP = (
+    "sample (the default), mnist, fashion-mnist, cifar100, caltech-vehicles, a folder of IDX "
+    "files, an .npz file, or a folder with a sub-folder of pictures for each class"
+)
+
+
+class Parser(argparse.ArgumentParser):
+    """Reports a mistake in one line, as every other is."""
+
+    def error(self, message: str) -> NoReturn:
+        raise FovealError(f"{message}; see {self.prog} --help")
+
+    def _check_value(self, action: argparse.Action, value: Any) -> None:
+        if action.choices is not None:
+            look_up(
+                str(action.metavar or action.dest).lower(), value, dict.fromkeys(action.choices)
+            )
+
+
+def count(text: str) -> int:
+    if not re.fullmatch(r"\d+", text) or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of at least 1")
+    return int(text)
+
+
+def counts(text: str) -> tuple[int, ...]:
+    return tuple(count(part.strip()) for part in text.split(","))
+
+
+def size(text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"(\d+)(?:[xX\u00d7](\d+))?", text)):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a size such as 150x200")
+    return count(match[1]), count(match[2] or match[1])
+
+
+def build_parser() -> Parser:
+    parser = Parser(prog="foveal", description="A retina and spiking networks, on many backends.")
+    parser.add_argument("--version", action="version", version=f"foveal {__version__}")
+    parser.add_argument("--threads", type=count, metavar="N", help="use at most N threads")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+
+    _command(commands, "demo", "demo.demo", "train on the sample digits and compare the backends")
+    train = commands.add_parser("train", help="train a network and save it")
+    networks = train.add_subparsers(metavar="NETWORK", required=True)
+    _add_scnn(_command(networks, "scnn", "train.scnn", "the spiking CNN, under NengoDL"))
+
+    evaluate = _command(commands, "evaluate", "score.evaluate", "score a model on test images")
+    _add_scoring(evaluate, limit=None)
+    _add_backend(evaluate)
+    compare = _command(commands, "compare", "score.compare", "run a model on several backends")
+    _add_scoring(compare, limit=100)
+    compare.add_argument("--backends", metavar="A,B", help="default: every installed simulator")
+
+    _command(commands, "backends", "backends.backends", "list what can run here")
+    return parser
+
+
+def _command(commands: Any, name: str, function: str, summary: str) -> Parser:
+    parser = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:])
+    parser.set_defaults(command=function)
+    shared = parser.add_argument_group("options of every command")
+    shared.add_argument("--json", action="store_true", help="print the result as JSON")
+    shared.add_argument(
+        "--threads",
+        type=count,
+        metavar="N",
+        default=argparse.SUPPRESS,
+        help="use at most N threads",
+    )
+    return parser
+
+
+def _add_backend(parser: Parser, default: str = "fast") -> None:
+    choices = ", ".join(BACKENDS)
+    parser.add_argument(
+        "--backend",
+        choices=BACKENDS,
+        default=default,
+        metavar="BACKEND",
+        help=f"{choices}; default: {default}",
+    )
+
+
+def _add_training(parser: Parser, presets: str, encoders: str) -> None:
+    add = parser.add_argument
+    add("--data", default="sample", metavar="SOURCE", help=SOURCE_HELP)
+    add("--out", required=True, metavar="MODEL", help="the model file to write")
+    add("--preset", default="default", help=presets)
+    add("--encoder", help=encoders)
+    add(
+        "--cells",
+        metavar="A,B",
+        help="midget-off (the default), midget-on, parasol-off, parasol-on",
+    )
+    add("--size", type=size, metavar="HxW", help="bring the images to this size")
+    add("--epochs", type=count, metavar="N")
+    add("--limit", type=count, metavar="N", help="train on at most N images")
+    add("--seed", type=int, default=0, metavar="N")
+
+
+def _add_scnn(parser: Parser) -> None:
+    _add_training(parser, "default, or paper", "rank-order (the default), dog or none")
+    add = parser.add_argument
+    add("--filters", type=counts, metavar="A,B,C", help="the filters of each layer")
+    add("--neuron", default="loihi", help="loihi (the default), or the paper's lif")
+    add("--augment", action=argparse.BooleanOptionalAction, help="distort images; on by default")
+    add("--steps", type=count, default=60, metavar="N", help="steps of 1 ms an image; default: 60")
+
+
+def _add_scoring(parser: Parser, limit: int | None) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="a model file")
+    add("--data", default="sample", metavar="SOURCE", help=SOURCE_HELP)
+    add(
+        "--limit", type=count, default=limit, metavar="N", help=f"images; default: {limit or 'all'}"
+    )
+    add("--steps", type=count, metavar="N", help="show each image for N steps")
+    add("--include-seen", action="store_true", help="also score images that the model trained on")

@@ -1,0 +1,111 @@
+"""One form for images, whatever form they come in: uint8 grey levels, (images, rows, columns)."""
+
+import hashlib
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hardware.errors import FovealError
+
+Size = tuple[int, int]
+
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+CHUNK_VALUES = 2**20
+
+
+def as_images(images: ArrayLike, size: Size | None = None) -> np.ndarray:
+    """Bring images into the one form. `size`, if known, is needed to unflatten oblong ones.
+
+    They may be flattened, or have an axis of 1 or 3 channels, first or last. Integers are grey
+    levels from 0 to 255, and floats lie from 0 to 1.
+    """
+    try:
+        array = np.asarray(images)
+    except ValueError:
+        raise FovealError("the images differ in size; resize them to one size") from None
+    if array.dtype.kind not in "buif":
+        raise FovealError(f"images must be numbers, not {array.dtype.name}")
+    if not array.size:
+        raise FovealError("there are no images")
+    array = _with_channels_last(array, size)
+    _check_range(array)
+    if array.dtype == np.uint8 and array.shape[3] == 1:
+        return np.ascontiguousarray(array[..., 0])
+
+    grey = np.empty(array.shape[:3], np.uint8)
+    step = 1 + CHUNK_VALUES // array[0].size
+    for start in range(0, len(array), step):
+        part = array[start : start + step].astype(np.float32)
+        part = np.rint(part * 255) if array.dtype.kind in "bf" else part
+        grey[start : start + step] = np.rint((part * LUMA).sum(axis=3))
+    return grey
+
+
+def as_labels(labels: ArrayLike, count: int) -> np.ndarray:
+    """One label per image: a whole number or a name."""
+    array = np.asarray(labels)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1:
+        raise FovealError(
+            f"labels must be one per image, not of shape {array.shape}; "
+            "turn one-hot labels into classes with argmax(axis=1)"
+        )
+    if len(array) != count:
+        raise FovealError(f"there are {count:,} images but {len(array):,} labels")
+    if array.dtype.kind == "O":
+        if any(label is None or label != label for label in array):
+            raise FovealError("some labels are missing")
+        array = np.array(array.tolist())
+    if array.dtype.kind == "f":
+        if not np.all(np.isfinite(array) & (array == np.rint(array))):
+            raise FovealError("labels must be whole numbers or names, and none may be NaN")
+        return array.astype(np.int64)
+    return np.char.decode(array) if array.dtype.kind == "S" else array
+
+
+def fingerprints(images: np.ndarray) -> np.ndarray:
+    """A 64-bit number for each image that depends on its pixels alone."""
+    digests = (hashlib.blake2b(image.tobytes(), digest_size=8).digest() for image in images)
+    return np.frombuffer(b"".join(digests), "<u8")
+
+
+def _with_channels_last(array: np.ndarray, size: Size | None) -> np.ndarray:
+    if size is not None and array.shape in (size, (*size, 1), (*size, 3)):
+        array = array[None]  # a single image
+    if array.ndim == 2:
+        side = math.isqrt(array.shape[1])
+        rows, columns = size or (side, side)
+        if rows * columns != array.shape[1]:
+            wanted = f"{rows}x{columns} images" if size else "square images; reshape them"
+            raise FovealError(f"rows of {array.shape[1]:,} values are not {wanted}")
+        return array.reshape(-1, rows, columns, 1)
+    if array.ndim == 3:
+        return array[..., None]
+    if array.ndim == 4 and array.shape[3] in (1, 3):
+        return array
+    if array.ndim == 4 and array.shape[1] in (1, 3):
+        return np.moveaxis(array, 1, 3)
+    raise FovealError(
+        f"images must be (images, rows, columns), flattened, or have 1 or 3 channels; "
+        f"not {array.shape}"
+    )
+
+
+def _check_range(array: np.ndarray) -> None:
+    if array.dtype in (np.uint8, np.bool_):
+        return
+    low, high = array.min(), array.max()
+    if not np.isfinite([low, high]).all():
+        first = next(k for k, image in enumerate(array) if not np.isfinite(image).all())
+        raise FovealError(f"image {first} has NaN or infinite pixels")
+    if array.dtype.kind == "f":
+        clear = low >= -1e-3 and high <= 1 + 1e-3  # resampling may overshoot by rounding
+    else:
+        clear = low >= 0 and high <= 255 and high != 1
+    if not clear:
+        raise FovealError(
+            f"{array.dtype.name} pixels from {low:g} to {high:g} have no clear scale; "
+            "give uint8 from 0 to 255, or floats from 0 to 1"
+        )

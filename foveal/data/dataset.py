@@ -1,0 +1,65 @@
+"""Labelled images, and how they are divided."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+HELD_OUT_SHARE = 1 / 8
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    images: np.ndarray
+    """uint8 grey levels: (images, rows, columns)."""
+    labels: np.ndarray
+    """Whole numbers or names. Unlabelled images have the empty name."""
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def __getitem__(self, chosen: slice | np.ndarray) -> "Dataset":
+        return Dataset(self.images[chosen], self.labels[chosen])
+
+    @property
+    def labelled(self) -> bool:
+        return self.labels.dtype.kind != "U" or bool(np.any(self.labels != ""))
+
+    def limit(self, count: int | None) -> "Dataset":
+        """At most `count` images, with each class in its proportion: the first of each."""
+        if count is None or count >= len(self):
+            return self
+        _, classes, sizes = np.unique(self.labels, return_inverse=True, return_counts=True)
+        share_before = _place_in_class(classes) / sizes[classes]
+        return self[np.sort(np.argsort(share_before, kind="stable")[:count])]
+
+
+class Parts(NamedTuple):
+    """What a source holds. If it has no test part of its own, all of it is in `train`."""
+
+    train: Dataset
+    test: Dataset | None = None
+
+
+def hold_out(labels: np.ndarray, share: float, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """The indices to keep and to hold out: that share of each class, but never all of one."""
+    shuffled = np.random.default_rng(seed).permutation(len(labels))
+    _, classes, sizes = np.unique(labels[shuffled], return_inverse=True, return_counts=True)
+    quota = np.minimum(np.maximum(np.floor(sizes * share), 1), sizes - 1)
+    held = _place_in_class(classes) < quota[classes]
+    return np.sort(shuffled[~held]), np.sort(shuffled[held])
+
+
+def balanced(labels: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """The indices of `count` images at random, as evenly from all classes as they allow."""
+    shuffled = np.random.default_rng(seed).permutation(len(labels))
+    _, classes = np.unique(labels[shuffled], return_inverse=True)
+    return np.sort(shuffled[np.argsort(_place_in_class(classes), kind="stable")[:count]])
+
+
+def _place_in_class(classes: np.ndarray) -> np.ndarray:
+    """For each item, how many of its class come before it."""
+    order = np.argsort(classes, kind="stable")
+    place = np.empty(len(classes), int)
+    place[order] = np.arange(len(classes)) - np.searchsorted(classes[order], classes[order])
+    return place

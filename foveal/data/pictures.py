@@ -1,0 +1,114 @@
+"""Picture files, read as the grey levels that a viewer would show."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import pillow_heif
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from foveal.data.arrays import Size
+from hardware.errors import FovealError
+
+MAX_PIXELS = 256_000_000
+SUFFIXES = frozenset(
+    {".png", ".apng", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".bmp", ".gif", ".webp"}
+    | {".heic", ".heif", ".avif", ".pbm", ".pgm", ".ppm", ".pnm"}
+)
+FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP", "HEIF", "AVIF", "PPM")
+CROP_LIMIT = 1.15
+"""Images up to this much too large are cropped, as 32x32 ones are for a 28x28 network."""
+
+pillow_heif.register_heif_opener()
+if Image.MAX_IMAGE_PIXELS is not None:  # Pillow's own limit is below some phones' cameras
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+
+
+class UnreadablePictureError(FovealError):
+    def __init__(self, path: object, reason: str) -> None:
+        super().__init__(f"cannot read {path}: {reason}")
+        self.reason = reason
+
+
+def is_hidden(name: str) -> bool:
+    """What systems and tools leave in people's folders."""
+    return name.startswith(".") or name in ("__MACOSX", "@eaDir", "__pycache__")
+
+
+def find_pictures(folder: Path) -> Iterator[Path]:
+    """The picture files under a folder, in order of name."""
+    visited = set()
+    for root, folders, names in os.walk(folder, followlinks=True):
+        visited.add(Path(root).resolve())
+        folders[:] = sorted(
+            name
+            for name in folders
+            if not is_hidden(name) and Path(root, name).resolve() not in visited
+        )
+        for name in sorted(names):
+            if not is_hidden(name) and Path(name).suffix.lower() in SUFFIXES:
+                yield Path(root, name)
+
+
+def read_picture(source: Path | IO[bytes]) -> np.ndarray:
+    """A picture as uint8 grey levels, upright, with anything transparent filled in."""
+    too_large = f"it has over {MAX_PIXELS // 10**6} megapixels"
+    try:
+        with Image.open(source, formats=FORMATS) as picture:
+            if picture.width * picture.height > MAX_PIXELS:
+                raise UnreadablePictureError(source, too_large)
+            ImageOps.exif_transpose(picture, in_place=True)
+            return _grey_levels(picture)
+    except UnreadablePictureError:
+        raise
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        raise UnreadablePictureError(source, too_large) from None
+    except UnidentifiedImageError:
+        raise UnreadablePictureError(source, "it is not a picture in a known format") from None
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+        reason = getattr(error, "strerror", None) or " ".join(str(error).split())
+        raise UnreadablePictureError(source, reason) from None
+
+
+# Pillow warns of odd metadata, and of sizes that `read_picture` goes on to refuse.
+warnings.filterwarnings("ignore", module=r"PIL\.")
+
+
+def _grey_levels(picture: Image.Image) -> np.ndarray:
+    opacity = None
+    if picture.mode.startswith("I") or picture.mode == "F":  # `convert` would clip these to white
+        values = np.asarray(picture)
+        white = 1 if picture.mode == "F" else 65535
+        if not (values.min() >= 0 and values.max() <= white):
+            raise ValueError(f"its values do not lie from 0 to {white}")
+        grey = np.rint(values * np.float32(255 / white)).astype(np.uint8)
+        if "transparency" in picture.info:
+            opacity = np.where(values == picture.info["transparency"], 0, 255).astype(np.uint8)
+    elif picture.has_transparency_data:
+        grey, opacity = (np.asarray(band) for band in picture.convert("RGBA").convert("LA").split())
+    else:
+        grey = np.asarray(
+            picture.getchannel("L") if picture.mode == "LAB" else picture.convert("L")
+        )
+    if opacity is None or opacity.min() == 255:
+        return grey
+    # White paper, unless all that is drawn would vanish on it.
+    paper = Image.new("L", picture.size, 0 if grey[opacity > 127].min(initial=255) > 200 else 255)
+    return np.asarray(Image.composite(Image.fromarray(grey), paper, Image.fromarray(opacity)))
+
+
+def resize(image: np.ndarray, size: Size) -> np.ndarray:
+    """Stretch an image to rows x columns."""
+    return np.asarray(Image.fromarray(image).resize(size[::-1], Image.Resampling.BILINEAR))
+
+
+def fit_size(images: np.ndarray, size: Size) -> np.ndarray:
+    """Bring a batch to `size`: cropped if it is only a little too large, else stretched."""
+    given = images.shape[1:]
+    if all(wanted <= n <= CROP_LIMIT * wanted for n, wanted in zip(given, size, strict=True)):
+        top, left = (given[0] - size[0]) // 2, (given[1] - size[1]) // 2
+        return np.ascontiguousarray(images[:, top : top + size[0], left : left + size[1]])
+    return np.stack([resize(image, size) for image in images])

@@ -1,0 +1,111 @@
+"""The ganglion cells of the foveal pit, as differences of Gaussians."""
+
+import functools
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy.ndimage import correlate1d
+
+from hardware.errors import FovealError, look_up
+
+
+@dataclass(frozen=True)
+class GanglionCell:
+    """A centre-surround receptive field. Lengths are in pixels."""
+
+    width: int
+    centre_sigma: float
+    surround_ratio: float
+    polarity: Literal["on", "off"]
+
+    @functools.cached_property
+    def gaussians(self) -> tuple[np.ndarray, np.ndarray]:
+        """The centre and the surround along one axis, each cut to `width` and summing to 1."""
+        offsets = np.arange(self.width) - self.width // 2
+        sigmas = np.array([[1], [self.surround_ratio]]) * self.centre_sigma
+        centre, surround = np.exp(-0.5 * (offsets / sigmas) ** 2)
+        return centre / centre.sum(), surround / surround.sum()
+
+    @functools.cached_property
+    def scale(self) -> float:
+        """What gives centre minus surround the cell's sign and a norm of 1."""
+        centre, surround = self.gaussians
+        norm = np.linalg.norm(np.outer(centre, centre) - np.outer(surround, surround))
+        return (1 if self.polarity == "on" else -1) / float(norm)
+
+    @property
+    def kernel(self) -> np.ndarray:
+        """The receptive field, (width, width). It sums to 0 and has a norm of 1."""
+        centre, surround = self.gaussians
+        return self.scale * (np.outer(centre, centre) - np.outer(surround, surround))
+
+
+CELLS = {
+    "midget-off": GanglionCell(5, 0.8, 6.7, "off"),
+    "midget-on": GanglionCell(11, 1.04, 6.7, "on"),
+    "parasol-off": GanglionCell(61, 8.0, 4.8, "off"),
+    "parasol-on": GanglionCell(243, 10.4, 4.8, "on"),
+}
+
+
+def cell_names(cells: str | Iterable[str]) -> tuple[str, ...]:
+    """The named cell types, checked, each once, and in the order of `CELLS`."""
+    names = [name.strip() for name in cells.split(",")] if isinstance(cells, str) else list(cells)
+    if not names:
+        raise FovealError(f"cells must name at least one of {', '.join(CELLS)}")
+    for name in names:
+        look_up("cell type", name, CELLS)
+    return tuple(name for name in CELLS if name in names)
+
+
+def as_intensity(image: np.ndarray) -> np.ndarray:
+    """The one range rule of the retina: uint8 is divided by 255, and floats stay as they are."""
+    image = np.asarray(image)
+    if image.ndim < 2 or not (image.dtype == np.uint8 or image.dtype.kind in "fb"):
+        raise FovealError(
+            f"image must be uint8 or float, (..., rows, columns); not {image.dtype} {image.shape}"
+        )
+    if image.dtype == np.uint8:
+        return image / np.float32(255)
+    return image.astype(np.float32, copy=False)
+
+
+def ganglion_responses(
+    image: np.ndarray, *, cells: str | Iterable[str] = tuple(CELLS)
+) -> np.ndarray:
+    """Filter images (..., rows, columns) into responses (..., cell types, rows, columns).
+
+    An image's edge pixels are taken to go on for ever, so that its border is not seen as an edge.
+
+    Reference: Gupta and Bhattacharya, "Implementing a foveal-pit inspired filter in a Spiking
+    Convolutional Neural Network: a preliminary study", section II-B.
+    """
+    image = as_intensity(image)
+    responses = []
+    for name in cell_names(cells):
+        centre, surround = (_blur(image, gaussian) for gaussian in CELLS[name].gaussians)
+        responses.append((centre - surround) * np.float32(CELLS[name].scale))
+    return np.stack(responses, axis=-3)
+
+
+def combine(responses: np.ndarray) -> np.ndarray:
+    """The paper's Algorithm 1: at each pixel, the largest response of any cell type."""
+    return responses.max(axis=-3)
+
+
+def _blur(image: np.ndarray, gaussian: np.ndarray) -> np.ndarray:
+    for axis in (-1, -2):
+        image = correlate1d(image, _within_reach(gaussian, image.shape[axis]), axis, mode="nearest")
+    return image
+
+
+def _within_reach(taps: np.ndarray, size: int) -> np.ndarray:
+    """Taps that lie beyond the image wherever the cell is all see the edge pixel, so join them."""
+    excess = len(taps) // 2 - size
+    if excess <= 0:
+        return taps
+    short = taps[excess:-excess].copy()
+    short[[0, -1]] += taps[:excess].sum()
+    return short

@@ -1,0 +1,27 @@
+"""Runs a Nengo network on a batch of inputs. Knows nothing of images or classes."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from hardware.errors import look_up
+
+if TYPE_CHECKING:
+    from hardware.backend import Backend
+
+BACKENDS = {
+    "fast": "hardware.fast.backend:Fast",
+    "reference": "hardware.reference:Reference",
+    "tensorflow": "hardware.dl:TensorFlow",
+    "loihi": "hardware.loihi.emulator:Emulator",
+}
+
+
+def get_backend(name: str) -> "type[Backend]":
+    """The backend of that name. Its simulator is imported only when a circuit is loaded."""
+    module, attribute = look_up("backend", name, BACKENDS).split(":")
+    return getattr(import_module(module), attribute)
+
+
+def backends() -> dict[str, str | None]:
+    """Each backend's name, with what it lacks here, or None if it can run."""
+    return {name: get_backend(name).missing() for name in BACKENDS}

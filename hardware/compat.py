@@ -1,0 +1,112 @@
+"""Imports NengoDL and NengoLoihi, with the fixes that they need on today's libraries."""
+
+import functools
+import importlib.util
+import logging
+import os
+import sys
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import ModuleType, SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from hardware.errors import MissingDependencyError
+
+ADD_NENGO_DL = (
+    "NengoDL is not installed; add it with: pip install 'setuptools<81' wheel && "
+    "pip install --no-build-isolation nengo-dl==3.6.0"
+)
+
+
+def nengo_dl_missing() -> str | None:
+    return None if importlib.util.find_spec("nengo_dl") else ADD_NENGO_DL
+
+
+@functools.cache
+def import_nengo_dl() -> Any:
+    """Import NengoDL on Keras 2, quietly."""
+    if missing := nengo_dl_missing():
+        raise MissingDependencyError(missing)
+    from unittest import mock
+
+    os.environ["TF_USE_LEGACY_KERAS"] = "1"
+    log_level = os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    with _native_logs_hidden(), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        import tensorflow as tf
+
+        if not tf.keras.Model.__module__.startswith("tf_keras"):
+            raise MissingDependencyError(
+                "TensorFlow was already started with Keras 3, and NengoDL needs Keras 2; "
+                "set TF_USE_LEGACY_KERAS=1 before importing tensorflow"
+            )
+        from tf_keras.src.engine import functional
+        from tf_keras.src.layers.normalization import batch_normalization, batch_normalization_v1
+
+        layers = SimpleNamespace(
+            BatchNormalizationV1=batch_normalization_v1.BatchNormalization,
+            BatchNormalizationV2=batch_normalization.BatchNormalization,
+        )
+        # NengoDL starts a second TensorFlow in a subprocess, only to ask whether it sees a GPU.
+        no_gpu = not tf.config.list_physical_devices("GPU")
+        with (
+            _modules_replaced({"keras.engine.functional": functional, "keras.layers": layers}),
+            mock.patch("subprocess.call", return_value=no_gpu),
+        ):
+            import nengo_dl
+    os.environ["TF_CPP_MIN_LOG_LEVEL"] = log_level  # NengoDL overwrites it
+    tf.get_logger().setLevel(logging.ERROR)
+    return nengo_dl
+
+
+@functools.cache
+def import_nengo_loihi() -> Any:
+    """Import NengoLoihi on NumPy 2, without the TensorFlow that it would load for training."""
+    unwanted = [name for name in ("tensorflow", "nengo_dl") if name not in sys.modules]
+    with _modules_replaced(dict.fromkeys(unwanted)), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # it predates Nengo 4, and says so
+        import nengo_loihi
+    nengo_loihi.block.np = nengo_loihi.neurons.np = _NumPy1("numpy")
+    return nengo_loihi
+
+
+class _NumPy1(ModuleType):
+    """NumPy, except that ``copy=False`` means "only if need be", as it did before NumPy 2."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(np, name)
+
+    @staticmethod
+    def array(*args: Any, copy: bool = True, **kwargs: Any) -> np.ndarray:
+        return np.array(*args, copy=copy or None, **kwargs)
+
+
+@contextmanager
+def _modules_replaced(replacements: dict[str, Any]) -> Iterator[None]:
+    """Put stand-ins in `sys.modules` for a while. None makes a module impossible to import."""
+    originals = {name: sys.modules[name] for name in replacements if name in sys.modules}
+    sys.modules.update(replacements)
+    try:
+        yield
+    finally:
+        for name in replacements:
+            del sys.modules[name]
+        sys.modules.update(originals)
+
+
+@contextmanager
+def _native_logs_hidden() -> Iterator[None]:
+    """TensorFlow's C++ writes to standard error before it reads its own log level."""
+    sys.stderr.flush()
+    original = os.dup(2)
+    with tempfile.TemporaryFile() as sink:
+        os.dup2(sink.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(original, 2)
+            os.close(original)

@@ -1,0 +1,92 @@
+"""The `tensorflow` backend, and the way in to NengoDL for everything else."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from hardware import compat
+from hardware.backend import Backend
+from hardware.circuit import Inputs, Response, batch_size, over_time
+from hardware.probing import Probed
+
+_builder_modules = ["hardware.dl_builders"]
+
+# Values per layer and step, over a whole minibatch: what stays in a CPU's cache, or fills a GPU.
+CPU_MINIBATCH_VALUES = 2**19
+GPU_MINIBATCH_VALUES = 2**22
+MAX_MINIBATCH = 128
+
+
+def register_builders(module: str) -> None:
+    """Name a module of TensorFlow builders, to be imported when NengoDL is."""
+    _builder_modules.append(module)
+
+
+def import_nengo_dl() -> Any:
+    """NengoDL, ready to build every neuron type and learning rule of this project."""
+    nengo_dl = compat.import_nengo_dl()
+    for module in _builder_modules:
+        import_module(module)
+    return nengo_dl
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Hide what NengoDL says of missing GPUs and of the old interfaces that it calls."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "No GPU support detected")
+        warnings.filterwarnings("ignore", "Unknown incer type")  # it then leaves our operator be
+        warnings.simplefilter("ignore", DeprecationWarning)
+        yield
+
+
+class TensorFlow(Backend):
+    name = "tensorflow"
+    summary = "NengoDL, on a GPU when TensorFlow sees one"
+    batch_hint = MAX_MINIBATCH
+
+    @classmethod
+    def missing(cls) -> str | None:
+        return compat.nengo_dl_missing()
+
+    def _build(self) -> None:
+        nengo_dl = import_nengo_dl()
+        self._probed = Probed(self.circuit, self.record)
+        network = self._probed.circuit.network
+        with network:
+            nengo_dl.configure_settings(
+                inference_only=True,
+                stateful=False,
+                # Merged operators spend half their time scattering into shared arrays.
+                planner=nengo_dl.graph_optimizer.noop_planner,
+            )
+        budget = GPU_MINIBATCH_VALUES if nengo_dl.utils.tf_gpu_installed else CPU_MINIBATCH_VALUES
+        fitting = min(max(budget // network.n_neurons, 1), MAX_MINIBATCH)
+        self._minibatch = 2 ** (fitting.bit_length() - 1)
+        with quietly():
+            self._simulator = nengo_dl.Simulator(
+                network, dt=self.circuit.dt, minibatch_size=self._minibatch, progress_bar=False
+            )
+        self._resources.callback(self._simulator.close)
+
+    def _run(self, inputs: Inputs) -> Response:
+        items = range(batch_size(inputs))
+        return Response.join(
+            [
+                self._present(inputs, items[start : start + self._minibatch])
+                for start in items[:: self._minibatch]
+            ]
+        )
+
+    def _present(self, inputs: Inputs, items: range) -> Response:
+        # NengoDL silently drops a partial minibatch, so the rest of it is left blank.
+        signal = np.zeros((self._minibatch, self.steps, self.circuit.input.size_out), np.float32)
+        for row, item in enumerate(items):
+            signal[row] = over_time(inputs, item, self.steps, self.circuit)
+        with quietly():
+            data = self._simulator.predict_on_batch({self._probed.circuit.input: signal})
+        return self._probed.response(data, len(items), self.steps)

@@ -1,0 +1,81 @@
+"""The TensorFlow form of `QuantizedLIF`. Import it through `hardware.dl.import_nengo_dl`."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from nengo_dl.neuron_builders import SimNeuronsBuilder, TFNeuronBuilder
+
+from hardware.neurons import QuantizedLIF
+
+SMOOTHING = 0.2
+"""The width, in units of the threshold current, of the soft LIF's corner."""
+
+
+@functools.cache
+def stepped_rate(tau: float, pause: float, peak: float) -> Callable[[tf.Tensor], tf.Tensor]:
+    """`peak` over the period in whole steps, with a soft LIF's gradient. Times are in steps."""
+
+    @tf.function(jit_compile=True, autograph=False)
+    def forward(current: tf.Tensor) -> tf.Tensor:
+        rise = tau * tf.math.log(current / tf.maximum(current - 1, 1e-12))
+        return tf.where(current > 1, peak / (tf.math.ceil(rise) + pause), 0)
+
+    @tf.function(jit_compile=True, autograph=False)
+    def backward(current: tf.Tensor, upstream: tf.Tensor) -> tf.Tensor:
+        corner = (current - 1) / SMOOTHING
+        tail = tf.exp(-tf.minimum(tf.abs(corner), 15))
+        excess = SMOOTHING * (tf.nn.relu(corner) + tf.math.log1p(tail))
+        sigmoid = tf.where(corner > 0, tf.ones_like(tail), tail) / (1 + tail)
+        rise = tf.math.log(1 + 1 / excess) + tf.nn.relu(-corner - 15)
+        period = pause + tau * rise
+        return upstream * peak * tau * sigmoid / (period * period * excess * (excess + 1))
+
+    @tf.custom_gradient
+    def rate(current: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
+        return forward(current), lambda upstream: backward(current, upstream)
+
+    return rate
+
+
+class QuantizedLIFBuilder(TFNeuronBuilder):
+    spiking = True
+
+    def build_pre(self, signals: Any, config: Any) -> None:
+        super().build_pre(signals, config)
+        self.dt = signals.dt_val
+
+    def _by_ensemble(self, function: Callable[..., Any], *tensors: tf.Tensor) -> Any:
+        """NengoDL merges ensembles of one type, though their constants may differ."""
+        if len(self.ops) == 1:
+            return function(self.ops[0].neurons, *tensors)
+        parts = [tf.split(tensor, [op.J.size for op in self.ops], axis=1) for tensor in tensors]
+        results = [function(op.neurons, *own) for op, *own in zip(self.ops, *parts, strict=True)]
+        return tf.nest.map_structure(lambda *each: tf.concat(each, axis=1), *results)
+
+    def step(self, J: Any, dt: Any, voltage: Any, refractory_steps: Any) -> Any:
+        return self._by_ensemble(self._spike, J, voltage, refractory_steps)
+
+    def training_step(self, J: Any, dt: Any, **_: Any) -> Any:
+        return self._by_ensemble(self._rate, J)
+
+    def _spike(self, neuron: QuantizedLIF, current: Any, voltage: Any, refractory: Any) -> Any:
+        voltage = tf.where(
+            refractory > 0, voltage, voltage + neuron.leak(self.dt) * (current - voltage)
+        )
+        spiked = voltage > 1
+        fired = tf.cast(spiked, voltage.dtype)
+        return (
+            fired * (neuron.amplitude / self.dt),
+            (1 - fired) * tf.maximum(voltage, neuron.min_voltage),
+            tf.maximum(fired * neuron.pause(self.dt), refractory - 1),
+        )
+
+    def _rate(self, neuron: QuantizedLIF, current: Any) -> Any:
+        tau = float(-1 / np.log1p(-neuron.leak(self.dt)))
+        return stepped_rate(tau, neuron.pause(self.dt), neuron.amplitude / self.dt)(current)
+
+
+SimNeuronsBuilder.TF_NEURON_IMPL[QuantizedLIF] = QuantizedLIFBuilder

@@ -1,0 +1,1 @@
+"""Our Numba engine: event-driven, vectorised and threaded."""

@@ -1,0 +1,50 @@
+"""The `fast` backend."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from hardware.backend import Backend
+from hardware.circuit import Inputs, Response
+from hardware.fast.cells import float_cell
+from hardware.fast.engine import Core, Engine, spike_height
+from hardware.fast.wiring import Patch, cut_tiles, patches_of, tile_of
+from hardware.graph import Graph, Layer, read_graph, refuse
+
+
+class Fast(Backend):
+    name = "fast"
+    summary = "our Numba engine; matches reference"
+    batch_hint = 1024
+
+    def _build(self) -> None:
+        graph, dt = read_graph(self.circuit), self.circuit.dt
+        cells = [
+            float_cell(layer.ensemble, _synapse_decay(graph, layer, dt), dt)
+            for layer in graph.layers[1:]
+        ]
+        core = Core(cells, _patches(graph, dt), np.float32, entry_dtype=np.float32)
+        self._engine = Engine(self.circuit, graph, core, self.steps, self.record)
+
+    def _run(self, inputs: Inputs) -> Response:
+        return self._engine.run(inputs)
+
+
+def _synapse_decay(graph: Graph, layer: Layer, dt: float) -> float:
+    taus = {link.tau or 0 for link in graph.into(layer)} or {0}
+    if len(taus) > 1:
+        refuse(layer.ensemble, f"has synapses with different time constants: {sorted(taus)}")
+    tau = taus.pop()
+    return float(np.exp(-dt / tau)) if tau else 0.0
+
+
+def _patches(graph: Graph, dt: float) -> Iterator[Patch]:
+    tiles = cut_tiles(graph)
+    for layer in graph.layers[1:]:
+        uptake = layer.ensemble.gain * (1 - _synapse_decay(graph, layer, dt))
+        for link in graph.into(layer):
+            # In Nengo a synapse, even one of no duration, delays by a step.
+            delay = int(link.tau is not None)
+            if not delay and tile_of(tiles, link.pre.first) == tile_of(tiles, layer.first):
+                refuse(layer.ensemble, "lies in a loop, so all its connections there need synapses")
+            yield from patches_of(link, uptake * spike_height(link.pre, dt), delay)

@@ -1,0 +1,118 @@
+"""The neuron models of the engine, each with its synapse.
+
+A model is two named tuples, of constants and of state, and a function that advances the state by
+one step. Outside the kernel the fields are arrays over the neurons; inside it they are lanes.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import nengo
+import numpy as np
+from numba.extending import overload
+
+from hardware.graph import refuse
+from hardware.lanes import Value, at_least, inline, where
+from hardware.neurons import QuantizedLIF, quantized_lif_step
+
+STATES: dict[type, Any] = {}
+"""The state tuple of each model."""
+_steps: dict[type, Callable[..., Any]] = {}
+
+
+def advance(cell: Any, state: Any, drive: Value) -> tuple[Any, Value]:
+    """The next state, given what spikes have delivered for this step; and who spiked."""
+    return _steps[type(cell)](cell, state, drive)
+
+
+@overload(advance, strict=False, jit_options={"forceinline": True, "_nrt": False})
+def _compile_advance(cell: Any, state: Any, drive: Any) -> Any:
+    return _steps[cell.instance_class]
+
+
+def model(constants: type, state: type) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Register the decorated function as `advance` for one model."""
+
+    def register(step: Callable[..., Any]) -> Callable[..., Any]:
+        STATES[constants], _steps[constants] = state, step
+        return step
+
+    return register
+
+
+class QuantizedCell(NamedTuple):
+    bias: Value
+    synapse_decay: Value
+    leak: Value
+    pause: Value
+    floor: Value
+
+
+class QuantizedState(NamedTuple):
+    current: Value
+    voltage: Value
+    refractory: Value
+
+
+@model(QuantizedCell, QuantizedState)
+def advance_quantized(cell: QuantizedCell, state: QuantizedState, drive: Value) -> Any:
+    current = cell.synapse_decay * state.current + drive
+    spiked, voltage, refractory = quantized_lif_step(
+        cell.bias + current, state.voltage, state.refractory, cell.leak, cell.pause, cell.floor
+    )
+    return QuantizedState(current, voltage, refractory), spiked
+
+
+class LIFCell(NamedTuple):
+    bias: Value
+    synapse_decay: Value
+    leak: Value
+    pause: Value
+    floor: Value
+
+
+class LIFState(NamedTuple):
+    current: Value
+    voltage: Value
+    refractory: Value
+    first_leak: Value
+
+
+@inline
+def _lif_leak(cell: LIFCell, state: LIFState) -> Value:
+    return where(state.refractory > 1, 0, where(state.refractory > 0, state.first_leak, cell.leak))
+
+
+@model(LIFCell, LIFState)
+def advance_lif(cell: LIFCell, state: LIFState, drive: Value) -> Any:
+    """`nengo.LIF`, which times its spikes within the step, without exponentials or logarithms.
+
+    A refractory period of whole steps ends as far into a step as the spike came. The leak over
+    the rest of that step is exactly the overshoot, (voltage - 1) / (current - 1).
+    """
+    current = cell.synapse_decay * state.current + drive
+    total = cell.bias + current
+    voltage = state.voltage + _lif_leak(cell, state) * (total - state.voltage)
+    spiked = voltage > 1
+    following = LIFState(
+        current,
+        where(spiked, 0, at_least(voltage, cell.floor)),
+        where(spiked, cell.pause, state.refractory - 1),
+        where(spiked, (voltage - 1) / (total - 1), state.first_leak),
+    )
+    return following, spiked
+
+
+def float_cell(ensemble: nengo.Ensemble, synapse_decay: float, dt: float) -> Any:
+    """The constants of one ensemble, each a number or an array over its neurons."""
+    neuron = ensemble.neuron_type
+    if type(neuron) is QuantizedLIF:
+        leak, pause = neuron.leak(dt), neuron.pause(dt)
+        return QuantizedCell(ensemble.bias, synapse_decay, leak, pause, neuron.min_voltage)
+    if type(neuron) is not nengo.LIF:
+        refuse(ensemble, f"has {type(neuron).__name__} neurons; use QuantizedLIF or LIF")
+    pause = round(neuron.tau_ref / dt)
+    if not np.isclose(pause, neuron.tau_ref / dt):
+        refuse(ensemble, f"has a refractory period that is no multiple of the {dt} s step")
+    leak = -np.expm1(-dt / neuron.tau_rc)
+    return LIFCell(ensemble.bias, synapse_decay, leak, pause, neuron.min_voltage)

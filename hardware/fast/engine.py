@@ -1,0 +1,191 @@
+"""Lays a graph out for the kernel, and runs batches through it on several threads."""
+
+from collections.abc import Iterable, Sequence
+from queue import Empty, SimpleQueue
+from typing import Any, NamedTuple
+
+import nengo
+import numpy as np
+from numpy.typing import DTypeLike
+
+from hardware.circuit import Circuit, Inputs, Record, Response, SpikeTrains, batch_part, batch_size
+from hardware.fast import kernel
+from hardware.fast.cells import STATES, float_cell
+from hardware.fast.wiring import (
+    Patch,
+    WiringBuilder,
+    cut_tiles,
+    patches_of,
+    single_tile,
+    slots_of,
+    wire_layers,
+)
+from hardware.graph import Graph, Layer, refuse
+from hardware.lanes import aligned_zeros
+from hardware.threads import in_parallel
+
+NEURON_STEPS_PER_THREAD = 2_000_000
+"""Less work than this does not pay for starting a thread."""
+
+
+class Core(NamedTuple):
+    """The neurons behind the entry layer and their synapses, in the engine's terms."""
+
+    cells: Sequence[Any]
+    """The constants of each layer."""
+    patches: Iterable[Patch]
+    dtype: DTypeLike
+    entry_dtype: DTypeLike
+    output_delay: int = 0
+
+
+class Workspace(NamedTuple):
+    """What one thread writes to."""
+
+    entry: kernel.Entry | None
+    scratch: kernel.Scratch
+    spikes: kernel.Spikes
+
+
+def spike_height(layer: Layer, dt: float) -> float:
+    """What a neuron puts out during the step of a spike."""
+    return layer.ensemble.neuron_type.amplitude / dt
+
+
+def relays_spikes(ensemble: nengo.Ensemble) -> bool:
+    """Whether a layer passes input spikes on as they are."""
+    plain = type(ensemble.neuron_type) is nengo.RectifiedLinear
+    return plain and bool(np.all(ensemble.gain == 1) and np.all(ensemble.bias == 0))
+
+
+class Engine:
+    def __init__(
+        self, circuit: Circuit, graph: Graph, core: Core, steps: int, record: Record
+    ) -> None:
+        self.graph, self.steps, self.record = graph, steps, record
+        self.tiles = tiles = cut_tiles(graph)
+        self._core, self._dt = core, circuit.dt
+        self._idle: SimpleQueue[Workspace] = SimpleQueue()
+        entry, *inner = graph.layers
+        if not inner:
+            refuse(circuit.network, "has no layer behind the one that the input drives")
+
+        self._entry_cells = None
+        if not relays_spikes(entry.ensemble):
+            cell = float_cell(entry.ensemble, synapse_decay=1, dt=circuit.dt)
+            self._entry_cells = self._spread([entry], [cell], core.entry_dtype)
+        self._n_outputs = 0 if circuit.output is None else circuit.output.size_in
+        self._output_tile = single_tile(self._n_outputs)
+        self._program = kernel.Program(
+            tiles,
+            entry.shape[0],
+            self._spread(inner, core.cells, core.dtype),
+            *wire_layers(tiles, core.patches, core.dtype),
+            self._wire_output(),
+        )
+        self._count_places, self._count_column = self._columns(record.counts)
+        self._spike_places, self._spike_column = self._columns(record.spikes)
+
+    def run(self, inputs: Inputs) -> Response:
+        if isinstance(inputs, SpikeTrains) != (self._entry_cells is None):
+            wanted = "spikes" if self._entry_cells is None else "constant currents"
+            refuse(self.graph.layers[0].ensemble, f"takes {wanted} on this backend")
+        items, steps = batch_size(inputs), self.steps
+        shape = (items, steps + 1, self._output_tile.slot[-1])
+        output = aligned_zeros(int(np.prod(shape)), np.float32).reshape(shape)
+        counts = np.zeros((items, _extent(self._count_places)), np.uint16)
+        spikes = np.zeros((items, steps, _extent(self._spike_places)), bool)
+
+        def work(part: slice) -> None:
+            recording = kernel.Recording(
+                output[part], counts[part], self._count_column, spikes[part], self._spike_column
+            )
+            self._run_part(batch_part(inputs, part), recording)
+
+        grain = 1 + NEURON_STEPS_PER_THREAD // (self.tiles.slot[-1] * steps)
+        in_parallel(work, items, grain=grain)
+        return Response(
+            output[:, :steps, : self._n_outputs],
+            {name: counts[:, self._count_places[name]] for name in self.record.counts},
+            {name: spikes[:, :, self._spike_places[name]] for name in self.record.spikes},
+        )
+
+    def _run_part(self, inputs: Inputs, recording: kernel.Recording) -> None:
+        try:
+            space = self._idle.get_nowait()
+        except Empty:
+            space = self._new_workspace()
+        if isinstance(inputs, SpikeTrains):
+            kernel.run_spike_trains(self._program, inputs, space.scratch, space.spikes, recording)
+        else:
+            kernel.run_currents(
+                self._program, space.entry, inputs, space.scratch, space.spikes, recording
+            )
+        self._idle.put(space)
+
+    def _spread(self, layers: Sequence[Layer], cells: Sequence[Any], dtype: DTypeLike) -> Any:
+        """The layers' constants as padded arrays. Padding has none, and so never spikes."""
+        size = self.tiles.slot[
+            np.searchsorted(self.tiles.first, layers[-1].first + layers[-1].size)
+        ]
+        spread = type(cells[0])._make(aligned_zeros(size, dtype) for _ in cells[0])
+        for layer, cell in zip(layers, cells, strict=True):
+            if type(cell) is not type(spread):
+                refuse(layer.ensemble, f"has another neuron type than layer {layers[0].name}")
+            slots = slots_of(self.tiles, layer.first + np.arange(layer.size))
+            for values, given in zip(spread, cell, strict=True):
+                values[slots] = given
+        return spread
+
+    def _wire_output(self) -> kernel.Wiring:
+        builder = WiringBuilder(self.tiles, self._output_tile, np.float32)
+        for link in self.graph.into(None):
+            if link.tau is not None:
+                refuse(link.pre.ensemble, "must reach the output without a synapse")
+            scale = np.full(self._n_outputs, spike_height(link.pre, self._dt))
+            for patch in patches_of(link, scale, self._core.output_delay):
+                builder.add(patch)
+        return builder.finish()
+
+    def _columns(self, names: Sequence[str]) -> tuple[dict[str, slice], np.ndarray]:
+        """Where each recorded layer, and each of its tiles, goes in one wide array."""
+        first, size = self.tiles.first[:-1], np.diff(self.tiles.first)
+        layers = [layer for layer in self.graph.layers if layer.name in names]
+        wanted = np.zeros(len(first), bool)
+        for layer in layers:
+            wanted |= (first < layer.first + layer.size) & (first + size > layer.first)
+        column = np.where(wanted, np.cumsum(size * wanted) - size, -1)
+        places = {"": slice(0, int(size[wanted].sum()))}
+        for layer in layers:
+            tile = np.searchsorted(first, layer.first, side="right") - 1
+            start = int(column[tile] + layer.first - first[tile])
+            places[layer.name] = slice(start, start + layer.size)
+        return places, column
+
+    def _new_workspace(self) -> Workspace:
+        widest = int(np.diff(self.tiles.slot).max())
+
+        def scratch(cells: Any) -> kernel.Scratch:
+            size, dtype, state = cells[0].size, cells[0].dtype, STATES[type(cells)]
+            return kernel.Scratch(
+                state._make(aligned_zeros(size, dtype) for _ in state._fields),
+                aligned_zeros((self.steps + 1) * widest, dtype),
+            )
+
+        entry = None
+        if self._entry_cells is not None:
+            gain = self.graph.layers[0].ensemble.gain.astype(self._core.entry_dtype)
+            entry = kernel.Entry(self._entry_cells, gain, scratch(self._entry_cells))
+        # Room for a spike from every neuron at every step. Only what is used takes up memory.
+        most = int(self.tiles.first[-1]) * self.steps
+        spikes = kernel.Spikes(
+            np.zeros(len(self.tiles.first), np.intp),
+            np.empty(most, np.uint16),
+            np.empty(most, np.uint32),
+            np.empty(self.steps * widest // kernel.GROUP + 1, np.int64),
+        )
+        return Workspace(entry, scratch(self._program.cells), spikes)
+
+
+def _extent(places: dict[str, slice]) -> int:
+    return max(place.stop for place in places.values())

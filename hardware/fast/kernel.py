@@ -1,0 +1,248 @@
+"""The engine's inner loops.
+
+Neurons are cut into tiles, as a rule one row of a layer each. A tile is finished for all steps
+before the next is begun: the spikes of its sources are added into a buffer of drive per step, then
+its neurons run through time with their state in registers.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hardware.circuit import SpikeTrains
+from hardware.fast.cells import advance
+from hardware.lanes import as_bits, inline, kernel, load, lowest_bit, store, zeros_like
+
+GROUP = 32
+"""Neurons that are advanced together. Tiles are padded to a multiple of it."""
+VECTOR = 16
+"""Weights that are added together. Rows of weights are padded and aligned to it."""
+LANE_BITS = 2**GROUP - 1
+
+
+class Tiles(NamedTuple):
+    """Per tile, and one more for the end of the last."""
+
+    first: np.ndarray
+    """The number of its first neuron."""
+    slot: np.ndarray
+    """Where its neurons start in the padded arrays of constants and state."""
+
+
+class Wiring(NamedTuple):
+    """Links between tiles. Those into tile k are ``bounds[k]:bounds[k + 1]``."""
+
+    bounds: np.ndarray
+    source: np.ndarray
+    delay: np.ndarray
+    span: np.ndarray
+    """How many weights one spike adds."""
+    table: np.ndarray
+    """Where the link's entries start in `offset` and `row`; there is one per source neuron."""
+    offset: np.ndarray
+    """The first neuron of the target tile that the weights reach."""
+    row: np.ndarray
+    """Where they start in `weights`."""
+    weights: np.ndarray
+
+
+class Program(NamedTuple):
+    tiles: Tiles
+    n_entry_tiles: int
+    cells: Any
+    """The constants of the neurons behind the entry layer."""
+    forward: Wiring
+    feedback: Wiring
+    """Links from a tile to itself."""
+    readout: Wiring
+    """Links to the output, which counts as tile 0."""
+
+
+class Spikes(NamedTuple):
+    """One item's spikes so far. Those of tile k are ``bounds[k]:bounds[k + 1]``."""
+
+    bounds: np.ndarray
+    step: np.ndarray
+    neuron: np.ndarray
+    """Counted from the start of the tile."""
+    words: np.ndarray
+    """Scratch space, with a word per step and group: the step, the group, and a bit per neuron."""
+
+
+class Scratch(NamedTuple):
+    state: Any
+    drive: np.ndarray
+
+
+class Entry(NamedTuple):
+    """The layer that constant inputs drive."""
+
+    cells: Any
+    gain: np.ndarray
+    scratch: Scratch
+
+
+class Recording(NamedTuple):
+    """Where results go. A tile's column is negative if it is not recorded."""
+
+    output: np.ndarray
+    counts: np.ndarray
+    count_column: np.ndarray
+    spikes: np.ndarray
+    spike_column: np.ndarray
+
+
+@inline
+def deliver_link(
+    wiring: Wiring, link: int, spikes: Spikes, first: int, last: int, drive: np.ndarray, width: int
+) -> None:
+    """Add a row of weights to the drive for each of the spikes `first` to `last`."""
+    table, span, delay = wiring.table[link], np.intp(wiring.span[link]), wiring.delay[link]
+    for spike in range(np.uint32(first), np.uint32(last)):
+        entry = table + spikes.neuron[spike]
+        at = np.intp(spikes.step[spike] + delay) * width + np.intp(wiring.offset[entry])
+        row = np.intp(wiring.row[entry])
+        k = 0
+        while k < span:
+            added = load(drive, at + k, VECTOR) + load(wiring.weights, row + k, VECTOR)
+            store(drive, at + k, added)
+            k += VECTOR
+
+
+@inline
+def deliver_spikes(
+    wiring: Wiring, tile: int, spikes: Spikes, drive: np.ndarray, width: int
+) -> None:
+    for link in range(wiring.bounds[tile], wiring.bounds[tile + 1]):
+        source = wiring.source[link]
+        first, last = spikes.bounds[source], spikes.bounds[source + 1]
+        deliver_link(wiring, link, spikes, first, last, drive, width)
+
+
+@inline
+def integrate(
+    cells: Any, scratch: Scratch, slot: int, width: int, start: int, stop: int, words: np.ndarray
+) -> int:
+    """Advance a tile over some steps, clearing the drive. Returns how many words hold spikes."""
+    n_words = 0
+    for group in range(width // GROUP):
+        at = group * GROUP
+        cell, state = load(cells, slot + at, GROUP), load(scratch.state, slot + at, GROUP)
+        for step in range(start, stop):
+            drive = load(scratch.drive, step * width + at, GROUP)
+            store(scratch.drive, step * width + at, zeros_like(drive))
+            state, spiked = advance(cell, state, drive)
+            # Always written and seldom kept: a branch here would be mispredicted.
+            words[np.uintp(n_words)] = step << 48 | group << 32 | as_bits(spiked)
+            n_words += as_bits(spiked) != 0
+        store(scratch.state, slot + at, state)
+    return n_words
+
+
+@inline
+def collect_spikes(spikes: Spikes, n_words: int, n_spikes: int) -> int:
+    """Append the spikes in the words, one from each per pass. Returns the new total."""
+    while n_words:
+        left = 0
+        for k in range(n_words):
+            word = spikes.words[k]
+            spikes.step[np.uintp(n_spikes + k)] = word >> 48
+            spikes.neuron[np.uintp(n_spikes + k)] = (word >> 32 & 0xFFFF) * GROUP + lowest_bit(word)
+            word &= word - 1
+            spikes.words[np.uintp(left)] = word
+            left += word & LANE_BITS != 0
+        n_spikes += n_words
+        n_words = left
+    return n_spikes
+
+
+@inline
+def come_to_rest(state: Any, slot: int, width: int) -> None:
+    for values in state:
+        for at in range(slot, slot + width, VECTOR):
+            store(values, at, zeros_like(load(values, at, VECTOR)))
+
+
+@inline
+def run_tile(program: Program, tile: int, scratch: Scratch, spikes: Spikes, steps: int) -> None:
+    slot = program.tiles.slot[tile]
+    width = program.tiles.slot[tile + 1] - slot
+    feedback = range(program.feedback.bounds[tile], program.feedback.bounds[tile + 1])
+    come_to_rest(scratch.state, slot, width)
+    deliver_spikes(program.forward, tile, spikes, scratch.drive, width)
+
+    n_spikes = spikes.bounds[tile]
+    stride = 1 if len(feedback) else steps
+    for step in range(0, steps, stride):
+        n_words = integrate(program.cells, scratch, slot, width, step, step + stride, spikes.words)
+        earlier, n_spikes = n_spikes, collect_spikes(spikes, n_words, n_spikes)
+        for link in feedback:
+            deliver_link(program.feedback, link, spikes, earlier, n_spikes, scratch.drive, width)
+    spikes.bounds[tile + 1] = n_spikes
+    for at in range(steps * width, (steps + 1) * width):  # what came too late to count
+        scratch.drive[at] = 0
+
+
+@inline
+def record_spikes(recording: Recording, item: int, spikes: Spikes) -> None:
+    counts, raster = recording.counts[item], recording.spikes[item]
+    for tile in range(len(recording.count_column)):
+        first, last = spikes.bounds[tile], spikes.bounds[tile + 1]
+        count_column, spike_column = recording.count_column[tile], recording.spike_column[tile]
+        if count_column >= 0:
+            for spike in range(first, last):
+                counts[count_column + spikes.neuron[spike]] += 1
+        if spike_column >= 0:
+            for spike in range(first, last):
+                raster[spikes.step[spike], spike_column + spikes.neuron[spike]] = True
+
+
+@inline
+def respond(
+    program: Program, scratch: Scratch, spikes: Spikes, recording: Recording, item: int
+) -> None:
+    """Run everything behind the entry layer, whose spikes are in place."""
+    steps = recording.spikes.shape[1]
+    for tile in range(program.n_entry_tiles, len(program.tiles.first) - 1):
+        run_tile(program, tile, scratch, spikes, steps)
+    deliver_spikes(program.readout, 0, spikes, recording.output[item], recording.output.shape[2])
+    record_spikes(recording, item, spikes)
+
+
+@kernel
+def run_currents(
+    program: Program,
+    entry: Entry,
+    currents: np.ndarray,
+    scratch: Scratch,
+    spikes: Spikes,
+    recording: Recording,
+) -> None:
+    tiles, steps = program.tiles, recording.spikes.shape[1]
+    for item in range(len(currents)):
+        for tile in range(program.n_entry_tiles):
+            slot, first = tiles.slot[tile], tiles.first[tile]
+            width = tiles.slot[tile + 1] - slot
+            come_to_rest(entry.scratch.state, slot, width)
+            # The entry layer's synapse never decays, so it holds what the first step gives it.
+            for neuron in range(first, tiles.first[tile + 1]):
+                entry.scratch.drive[neuron - first] = entry.gain[neuron] * currents[item, neuron]
+            n_words = integrate(entry.cells, entry.scratch, slot, width, 0, steps, spikes.words)
+            spikes.bounds[tile + 1] = collect_spikes(spikes, n_words, spikes.bounds[tile])
+        respond(program, scratch, spikes, recording, item)
+
+
+@kernel
+def run_spike_trains(
+    program: Program, trains: SpikeTrains, scratch: Scratch, spikes: Spikes, recording: Recording
+) -> None:
+    for item in range(len(trains.bounds) - 1):
+        start = given = trains.bounds[item]
+        for tile in range(program.n_entry_tiles):
+            first, last = program.tiles.first[tile], program.tiles.first[tile + 1]
+            while given < trains.bounds[item + 1] and trains.neuron[given] < last:
+                spikes.step[given - start] = trains.step[given]
+                spikes.neuron[given - start] = trains.neuron[given] - first
+                given += 1
+            spikes.bounds[tile + 1] = given - start
+        respond(program, scratch, spikes, recording, item)

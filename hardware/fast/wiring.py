@@ -1,0 +1,169 @@
+"""Cuts layers into tiles, and turns weights into the links that the kernel follows."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from hardware.fast.kernel import GROUP, VECTOR, Tiles, Wiring
+from hardware.graph import Graph, Projection
+from hardware.lanes import aligned_zeros, round_up
+
+
+class Synapses(NamedTuple):
+    """Weights from neurons to neurons. No pair comes twice."""
+
+    source: np.ndarray
+    target: np.ndarray
+    weight: np.ndarray
+
+
+class Patch(NamedTuple):
+    """Synapses from within one tile to within another, numbered from the given neurons on."""
+
+    first_source: int
+    first_target: int
+    synapses: Synapses
+    delay: int
+
+
+def cut_tiles(graph: Graph) -> Tiles:
+    """A tile per row of each layer, but one tile for all the layers of a loop."""
+    last = graph.layers[-1]
+    first = np.concatenate(
+        [layer.first + np.arange(0, layer.size, layer.row_size) for layer in graph.layers]
+        + [[last.first + last.size]]
+    )
+    for link in graph.projections:
+        if link.post is not None and link.post.first <= link.pre.first:
+            first = first[(first <= link.post.first) | (first >= link.pre.first + link.pre.size)]
+    return Tiles(first, np.concatenate([[0], np.cumsum(round_up(np.diff(first), GROUP))]))
+
+
+def single_tile(size: int) -> Tiles:
+    return Tiles(np.array([0, size]), np.array([0, round_up(size, VECTOR)]))
+
+
+def tile_of(tiles: Tiles, neuron: int | np.ndarray) -> np.ndarray:
+    return np.searchsorted(tiles.first, neuron, side="right") - 1
+
+
+def slots_of(tiles: Tiles, neurons: np.ndarray) -> np.ndarray:
+    """Where neurons lie in the padded arrays."""
+    tile = tile_of(tiles, neurons)
+    return tiles.slot[tile] + neurons - tiles.first[tile]
+
+
+def patches_of(link: Projection, scale: np.ndarray, delay: int) -> Iterator[Patch]:
+    """A projection, row by row, with the weights onto each target multiplied by its `scale`."""
+    pre, post = link.pre, link.post
+    first_target, row_size = (0, len(scale)) if post is None else (post.first, post.row_size)
+    scale = scale.reshape(-1, row_size)
+    if link.axes is None:
+        blocks = link.weights.reshape(len(scale), row_size, -1, pre.row_size)
+        for target_row, source_row in np.ndindex(blocks.shape[0], blocks.shape[2]):
+            block = (blocks[target_row, :, source_row] * scale[target_row, :, None]).T
+            source, target = np.nonzero(block)
+            synapses = Synapses(source, target, block[source, target])
+            first_source = pre.first + source_row * pre.row_size
+            yield Patch(first_source, first_target + target_row * row_size, synapses, delay)
+        return
+
+    column, target_column, column_tap = link.axes[1].taps()
+    channels, filters = link.weights.shape[2:]
+    source, target = np.broadcast_arrays(
+        column[:, None, None] * channels + np.arange(channels)[:, None],
+        target_column[:, None, None] * filters + np.arange(filters),
+    )
+    source, target = source.ravel(), target.ravel()
+    shared: dict[tuple[bytes, bytes], Synapses] = {}
+    for source_row, target_row, tap in zip(*link.axes[0].taps(), strict=True):
+        key = (link.weights[tap].tobytes(), scale[target_row].tobytes())
+        if key not in shared:
+            weight = link.weights[tap, column_tap].ravel() * scale[target_row, target]
+            shared[key] = Synapses(source, target, weight)
+        first_source = pre.first + source_row * pre.row_size
+        yield Patch(first_source, first_target + target_row * row_size, shared[key], delay)
+
+
+class WiringBuilder:
+    """Collects links. Equal rows of weights and equal tables are stored once, to stay in cache."""
+
+    def __init__(self, sources: Tiles, targets: Tiles, dtype: DTypeLike) -> None:
+        self.sources, self.targets, self.dtype = sources, targets, np.dtype(dtype)
+        self._links: list[tuple[int, int, int, int, int]] = []
+        self._rows = _Pool(self.dtype)
+        self._tables = _Pool(np.dtype(np.uint32))
+        self._last_uses: dict[tuple[int, ...], tuple[Synapses, int, int]] = {}
+
+    def add(self, patch: Patch) -> None:
+        if not patch.synapses.weight.size:
+            return
+        source = int(tile_of(self.sources, patch.first_source))
+        target = int(tile_of(self.targets, patch.first_target))
+        place = (
+            patch.first_source - self.sources.first[source],
+            patch.first_target - self.targets.first[target],
+            self.sources.first[source + 1] - self.sources.first[source],
+            self.targets.slot[target + 1] - self.targets.slot[target],
+        )
+        # The rows of a convolution share a few `Synapses`, which need laying out only once.
+        key = (id(patch.synapses), *place)
+        if key not in self._last_uses:
+            if len(self._last_uses) > 16:
+                self._last_uses.clear()
+            self._last_uses[key] = (patch.synapses, *self._lay_out(patch.synapses, *place))
+        _, span, table = self._last_uses[key]
+        self._links.append((target, source, patch.delay, span, table))
+
+    def _lay_out(
+        self, synapses: Synapses, source_shift: int, target_shift: int, n_sources: int, width: int
+    ) -> tuple[int, int]:
+        """Give each source one aligned row that covers its targets. Returns span and table."""
+        source, target = synapses.source + source_shift, synapses.target + target_shift
+        lowest = np.full(n_sources, width)
+        np.minimum.at(lowest, source, target)
+        offset = lowest // VECTOR * VECTOR
+        span = int(round_up((target - offset[source]).max() + 1, VECTOR))
+        offset = np.minimum(offset, width - span)
+        rows = np.zeros((n_sources, span), self.dtype)
+        rows[source, target - offset[source]] = synapses.weight
+        table = np.column_stack([offset, [self._rows.add(row) for row in rows]])
+        return span, self._tables.add(table.astype(np.uint32)) // 2
+
+    def finish(self) -> Wiring:
+        links = np.array(self._links, dtype=np.uint32).reshape(-1, 5)
+        target, *columns = links[np.argsort(links[:, 0], kind="stable")].T
+        bounds = np.searchsorted(target, np.arange(len(self.targets.first)))
+        columns += list(self._tables.array().reshape(-1, 2).T)
+        return Wiring._make([bounds, *(column.copy() for column in columns), self._rows.array()])
+
+
+class _Pool:
+    """Arrays laid end to end, each only once."""
+
+    def __init__(self, dtype: np.dtype) -> None:
+        self._dtype = dtype
+        self._starts: dict[bytes, int] = {}
+        self._size = 0
+
+    def add(self, values: np.ndarray) -> int:
+        start = self._starts.setdefault(values.tobytes(), self._size)
+        if start == self._size:
+            self._size += values.size
+        return start
+
+    def array(self) -> np.ndarray:
+        joined = aligned_zeros(self._size, self._dtype)
+        joined[:] = np.frombuffer(b"".join(self._starts), self._dtype)
+        return joined
+
+
+def wire_layers(tiles: Tiles, patches: Iterable[Patch], dtype: DTypeLike) -> tuple[Wiring, Wiring]:
+    """The links between tiles, and those from a tile to itself."""
+    forward, feedback = WiringBuilder(tiles, tiles, dtype), WiringBuilder(tiles, tiles, dtype)
+    for patch in patches:
+        loops = tile_of(tiles, patch.first_source) == tile_of(tiles, patch.first_target)
+        (feedback if loops else forward).add(patch)
+    return forward.finish(), feedback.finish()

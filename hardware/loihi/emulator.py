@@ -1,0 +1,46 @@
+"""The `loihi` backend."""
+
+import warnings
+
+from hardware.backend import Backend
+from hardware.circuit import Inputs, Response, batch_size, over_time
+from hardware.loihi.deployment import Deployment
+
+
+class Emulator(Backend):
+    name = "loihi"
+    summary = "NengoLoihi's emulator: the ground truth for the chip"
+
+    def _build(self) -> None:
+        self.deployment = Deployment(self.circuit, self.record)
+        self._resources.enter_context(self.deployment.simulator)
+
+    def _run(self, inputs: Inputs) -> Response:
+        return Response.join([self._present(inputs, item) for item in range(batch_size(inputs))])
+
+    def _present(self, inputs: Inputs, item: int) -> Response:
+        deployment = self.deployment
+        self._come_to_rest()
+        deployment.feed.signal = over_time(inputs, item, self.steps, self.circuit)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Overflow")  # the chip wraps around in the same way
+            deployment.simulator.run_steps(self.steps)
+        return deployment.probed.response(deployment.simulator.data, 1, self.steps)
+
+    def _come_to_rest(self) -> None:
+        """What `nengo_loihi.Simulator.reset` would do, if it were implemented."""
+        simulator = self.deployment.simulator
+        emulator = simulator.sims["emulator"]
+        for name in ("input", "current", "voltage", "spiked", "spike_count", "ref_count"):
+            getattr(emulator.compartment, name)[:] = 0
+        for spike_input in emulator.inputs:
+            spike_input.spikes.clear()
+        emulator.t = simulator._n_steps = 0
+        for host in simulator.sims.values():
+            if host is not emulator:
+                host.reset()
+        simulator.clear_probes()
+        # A reset gives the hosts new queues to and from the chip, which the runner must find.
+        simulator._runner = type(simulator._runner)(
+            simulator.model, simulator.sims, simulator.precompute, simulator.timers
+        )

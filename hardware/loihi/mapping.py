@@ -1,0 +1,153 @@
+"""Chooses how to cut each layer into blocks, one to a core, before NengoLoihi builds anything.
+
+A build can take minutes and only then fail, so this counts what NengoLoihi would.
+"""
+
+import functools
+import itertools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from hardware.graph import Graph, Layer, Projection, refuse
+from hardware.lanes import round_up
+
+CORES_PER_CHIP = 128
+
+Block = tuple[int, int, int]
+"""Rows, columns and channels."""
+
+
+class Load(NamedTuple):
+    """What a core holds."""
+
+    compartments: int
+    input_axons: int
+    output_axons: int
+    synapse_bits: int
+
+
+LIMITS = Load(1024, 4096, 4096, 2**20)
+_CONVOLUTION_AXON_SLOTS = 2
+_SHARED_BASES = 256
+"""Axons share stored weights only if their first targets lie in the same run of this many."""
+
+
+def map_layers(graph: Graph) -> dict[Layer, Block]:
+    """For each layer on the chip, the block shape that fits and takes the fewest cores."""
+    blocks = {layer: layer.shape for layer in graph.layers[1:]}
+    # A layer's output axons depend on how its targets are cut, so those go first.
+    for _ in graph.layers:
+        earlier = dict(blocks)
+        for layer in reversed(blocks):
+            blocks[layer] = _best_block(graph, layer, blocks)
+        if blocks == earlier:
+            break
+    return blocks
+
+
+def count_cores(layer: Layer, block: Block) -> int:
+    return math.prod(-(-whole // part) for whole, part in zip(layer.shape, block, strict=True))
+
+
+def core_load(graph: Graph, layer: Layer, blocks: dict[Layer, Block]) -> Load:
+    """The most that any core of the layer needs of each resource."""
+    block = blocks[layer]
+    inputs = [_input_load(link, layer, block) for link in graph.into(layer)]
+    outputs = [
+        _output_axons(link, block, link.post, blocks[link.post])
+        for link in graph.out_of(layer)
+        if link.post is not None
+    ]
+    axons, bits = sum(axons for axons, _ in inputs), sum(bits for _, bits in inputs)
+    return Load(math.prod(block), axons, sum(outputs), bits)
+
+
+def _best_block(graph: Graph, layer: Layer, blocks: dict[Layer, Block]) -> Block:
+    sides = [sorted({-(-whole // parts) for parts in range(1, whole + 1)}) for whole in layer.shape]
+    candidates = [
+        (rows, columns, channels)
+        for rows, columns, channels in itertools.product(*sides)
+        if rows * columns * channels <= LIMITS.compartments
+    ]
+    # Among equals, blocks with more channels and less rim take fewer axons from their sources.
+    candidates.sort(key=lambda block: (count_cores(layer, block), -block[2], block[0] + block[1]))
+    excess = np.full(len(LIMITS), np.inf)
+    for block in candidates:
+        shares = np.divide(core_load(graph, layer, blocks | {layer: block}), LIMITS)
+        if shares.max() <= 1:
+            return block
+        excess = min(excess, shares, key=np.max)
+    worst = int(excess.argmax())
+    return refuse(
+        layer.ensemble,
+        f"needs {round(excess[worst] * LIMITS[worst]):,} {Load._fields[worst].replace('_', ' ')} "
+        f"per core, and the limit is {LIMITS[worst]:,}",
+    )
+
+
+def _stored_bits(n_weights: int, bits_per_weight: int) -> int:
+    """Weights are stored up to 64 at a time, after a 10-bit header, in whole 64-bit words."""
+    full, rest = divmod(n_weights, 64)
+    last = round_up(rest * bits_per_weight + 10, 64) if rest else 0
+    return full * round_up(64 * bits_per_weight + 10, 64) + last
+
+
+def _input_load(link: Projection, layer: Layer, block: Block) -> tuple[int, int]:
+    """Input axons and synapse bits."""
+    if link.axes is None:
+        return link.pre.size, link.pre.size * _stored_bits(math.prod(block), 8)
+    # Only when it splits a layer does NengoLoihi notice that some weights are equal.
+    split = block != layer.shape
+    bits_per_weight = 8 + max(6, (math.prod(block) - 1).bit_length())
+    channels = link.weights.shape[2]
+    axons = bits = 0
+    for (_, rows), (width, columns) in itertools.product(
+        _reaches(link, 0, block[0], split), _reaches(link, 1, block[1], split)
+    ):
+        stored = {
+            (row_taps, column_taps, (row * width + column) * block[2] // _SHARED_BASES)
+            for row, row_taps in set(rows)
+            for column, column_taps in set(columns)
+        }
+        sizes = (channels * len(down) * len(across) * block[2] for down, across, _ in stored)
+        bits = max(bits, sum(_stored_bits(size, bits_per_weight) for size in sizes))
+        axons = max(axons, len(rows) * len(columns))
+    return (axons if split else link.axes[0].n_in * link.axes[1].n_in), bits
+
+
+@functools.lru_cache(maxsize=256)
+def _reaches(
+    link: Projection, axis: int, side: int, merge_equal: bool
+) -> set[tuple[int, tuple[tuple[int, tuple[int, ...]], ...]]]:
+    """The distinct blocks along one axis.
+
+    Each is its length and, for every input that reaches it, the first target and the kernel taps.
+    """
+    assert link.axes is not None
+    source, target, tap = link.axes[axis].taps()
+    if merge_equal:
+        tap = np.unique(link.weights, axis=axis, return_inverse=True)[1].ravel()[tap]
+    blocks = set()
+    for start in range(0, link.axes[axis].n_out, side):
+        inside = (target >= start) & (target < start + side)
+        reaches: dict[int, tuple[int, tuple[int, ...]]] = {}
+        for origin, to, by in zip(
+            *(a[inside].tolist() for a in (source, target, tap)), strict=True
+        ):
+            first, taps = reaches.get(origin, (to - start, ()))
+            reaches[origin] = first, (*taps, by)
+        blocks.add((min(side, link.axes[axis].n_out - start), tuple(reaches.values())))
+    return blocks
+
+
+def _output_axons(link: Projection, block: Block, post: Layer, post_block: Block) -> int:
+    if link.axes is None:
+        return math.prod(block) * count_cores(post, post_block)
+    axons = _CONVOLUTION_AXON_SLOTS * -(-post.shape[2] // post_block[2])
+    for axis, side, post_side in zip(link.axes, block, post_block, strict=False):
+        source, target, _ = axis.taps()
+        pairs = np.unique(source * axis.n_out + target // post_side)
+        axons *= int(np.bincount(pairs // axis.n_out // side).max())
+    return axons

@@ -1,0 +1,56 @@
+"""What the backends on stock simulators share: feeding a circuit, and reading its probes."""
+
+from collections.abc import Mapping
+
+import nengo
+import numpy as np
+
+from hardware.circuit import Circuit, Record, Response
+
+
+class Feed:
+    """The output function of an input node: plays `signal` from step `start` on, then zeros."""
+
+    def __init__(self, size: int, dt: float) -> None:
+        self.dt = dt
+        self.blank = np.zeros(size)
+        self.signal = np.zeros((0, size))
+        self.start = 0
+
+    def __call__(self, time: float) -> np.ndarray:
+        step = round(time / self.dt) - 1 - self.start
+        return self.signal[step] if 0 <= step < len(self.signal) else self.blank
+
+
+class Probed:
+    """A copy of a circuit, with the probes that a `Record` asks for and no others."""
+
+    def __init__(self, circuit: Circuit, record: Record) -> None:
+        self.circuit = circuit = circuit.copy()
+        self.record = record
+        for network in (circuit.network, *circuit.network.all_networks):
+            network.probes.clear()
+        with circuit.network:
+            self.output = None if circuit.output is None else nengo.Probe(circuit.output)
+            self.layers = {
+                name: nengo.Probe(circuit.layers[name].neurons) for name in record.layers
+            }
+
+    def attach_feed(self) -> Feed:
+        self.circuit.input.output = feed = Feed(self.circuit.input.size_out, self.circuit.dt)
+        return feed
+
+    def response(self, data: Mapping[nengo.Probe, np.ndarray], items: int, steps: int) -> Response:
+        """From the probes' data, each of shape (items, steps, size) or, for one, (steps, size)."""
+
+        def read(probe: nengo.Probe) -> np.ndarray:
+            values = np.asarray(data[probe])
+            return (values if values.ndim == 3 else values[None])[:items, :steps]
+
+        spikes = {name: read(probe) != 0 for name, probe in self.layers.items()}
+        output = np.zeros((items, steps, 0)) if self.output is None else read(self.output)
+        return Response(
+            output.astype(np.float32),
+            {name: spikes[name].sum(axis=1, dtype=np.uint16) for name in self.record.counts},
+            {name: spikes[name] for name in self.record.spikes},
+        )

@@ -1,0 +1,22 @@
+"""Progress bars and the log, both on standard error."""
+
+import logging
+import sys
+
+from tqdm import tqdm
+
+log = logging.getLogger("foveal")
+
+
+def progress(description: str, total: int, unit: str = "image") -> tqdm:
+    """A bar for work that outlasts a second: in a terminal, or wherever the log is on."""
+    terminal = sys.stderr.isatty()
+    return tqdm(
+        desc=description,
+        total=total,
+        unit=unit,
+        disable=not (terminal or log.isEnabledFor(logging.INFO)),
+        delay=1 if terminal else 10,
+        mininterval=0.1 if terminal else 10,
+        leave=False,
+    )

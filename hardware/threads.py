@@ -1,0 +1,47 @@
+"""One thread limit for every engine, and a way to share a batch among that many threads."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from hardware.errors import check_count
+
+T = TypeVar("T")
+
+# Read by us, BLAS and TensorFlow as they start, here and in child processes.
+_LIMITS = (
+    "FOVEAL_THREADS",
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "TF_NUM_INTRAOP_THREADS",
+    "TF_NUM_INTEROP_THREADS",
+)
+
+
+def get_threads() -> int:
+    """The limit from `set_threads` or ``NUMBA_NUM_THREADS``; otherwise every usable core."""
+    if limit := os.environ.get("FOVEAL_THREADS") or os.environ.get("NUMBA_NUM_THREADS"):
+        return int(limit)
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def set_threads(count: int) -> None:
+    """Limit the threads of all later work. TensorFlow keeps the limit that it started with."""
+    from threadpoolctl import threadpool_limits
+
+    count = check_count("threads", count)
+    os.environ.update(dict.fromkeys(_LIMITS, str(count)))
+    threadpool_limits(count)
+
+
+def in_parallel(work: Callable[[slice], T], count: int, *, grain: int = 1) -> list[T]:
+    """Call `work` on consecutive parts of ``range(count)``, each of `grain` items or more."""
+    parts = max(1, min(get_threads(), count // grain))
+    spans = [slice(count * k // parts, count * (k + 1) // parts) for k in range(parts)]
+    if parts == 1:
+        return [work(spans[0])]
+    with ThreadPoolExecutor(parts) as pool:
+        return list(pool.map(work, spans))

@@ -1,0 +1,1 @@
+"""Nengo networks, and how they learn."""

@@ -1,0 +1,1 @@
+"""The spiking convolutional network of Gupta and Bhattacharya."""

@@ -1,0 +1,114 @@
+"""Closes the gap between the rate network that was trained and the spiking one that runs."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import minimize, minimize_scalar
+from scipy.special import log_softmax
+
+from hardware.circuit import Record, Response
+from hardware.fast.backend import Fast
+from networks.scnn.network import running_circuit
+from networks.scnn.parameters import AMPLITUDE, Parameters
+
+SYNAPSES = (0.002, 0.003, 0.005, 0.008, 0.012)
+SETTLING_SHARES = (1 / 6, 1 / 4, 1 / 3, 1 / 2)
+PRIORS = (3.0, 0.3, 0.03)
+"""Strengths with which a refitted read-out is held near the trained one."""
+MAX_REFIT_VALUES = 2**25
+BATCH_NEURONS = 2**22
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Labelled inputs that are encoded only when they are needed."""
+
+    encode: Callable[[np.ndarray], np.ndarray]
+    """From indices to encoded images."""
+    targets: np.ndarray
+
+    def batches(self, size: int) -> Iterator[np.ndarray]:
+        for start in range(0, len(self.targets), size):
+            yield self.encode(np.arange(start, min(start + size, len(self.targets))))
+
+    def subset(self, indices: np.ndarray) -> "Examples":
+        return Examples(lambda chosen: self.encode(indices[chosen]), self.targets[indices])
+
+
+def calibrate(
+    parameters: Parameters, training: Examples, validation: Examples, rng: np.random.Generator
+) -> tuple[Parameters, float]:
+    """Choose synapse, settling time and read-out by how the spiking network does on `validation`.
+
+    Returns them with their accuracy there. Losses decide, being steadier than accuracies.
+    """
+    losses = {}
+    for synapse in SYNAPSES:
+        responses = _spike(replace(parameters, synapse=synapse), validation, Record())
+        output = np.concatenate([response.output for response in responses])
+        for share in SETTLING_SHARES:
+            trial = replace(parameters, synapse=synapse, settling=int(share * parameters.steps))
+            losses[trial] = _best_scale(trial.logits(output), validation.targets)[1]
+    parameters = min(losses, key=losses.__getitem__)
+
+    room = MAX_REFIT_VALUES // parameters.readout.shape[1]
+    training = training.subset(rng.permutation(len(training.targets))[:room])
+    taught, held_out = _pooled_rates(parameters, training), _pooled_rates(parameters, validation)
+    readouts = [parameters.readout]
+    readouts += [_refit(parameters.readout, taught, training.targets, prior) for prior in PRIORS]
+    scores = [_best_scale(held_out @ readout.T, validation.targets) for readout in readouts]
+    best = int(np.argmin([loss for _, loss in scores]))
+    readout = (readouts[best] * scores[best][0]).astype(np.float32)
+    accuracy = np.mean((held_out @ readout.T).argmax(axis=1) == validation.targets)
+    return replace(parameters, readout=readout), float(accuracy)
+
+
+def _spike(parameters: Parameters, examples: Examples, record: Record) -> Iterator[Response]:
+    circuit = running_circuit(parameters)
+    with Fast(circuit, parameters.steps, record) as backend:
+        for inputs in examples.batches(max(2, BATCH_NEURONS // circuit.network.n_neurons)):
+            yield backend.run(inputs.reshape(len(inputs), -1))
+
+
+def _pooled_rates(parameters: Parameters, examples: Examples) -> np.ndarray:
+    """What the read-out sees of real spikes: the last pool, averaged over the later steps."""
+    last = parameters.layers[-1]
+    scale = AMPLITUDE / 0.001 / (parameters.steps - parameters.settling)
+    counts = (
+        response.spikes[last][:, parameters.settling :].sum(axis=1, dtype=np.uint16)
+        for response in _spike(parameters, examples, Record(spikes=(last,)))
+    )
+    return np.concatenate([parameters.pool_last(batch) * scale for batch in counts])
+
+
+def _cross_entropy(logits: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
+    """The mean loss, and its gradient. As in Platt scaling, no label counts as quite certain."""
+    doubt = 1 / (len(targets) + 2)
+    wanted = np.full(logits.shape, doubt / logits.shape[1], logits.dtype)
+    wanted[np.arange(len(targets)), targets] += 1 - doubt
+    log_probability = log_softmax(logits, axis=1)
+    loss = -np.sum(wanted * log_probability, dtype=np.float64) / len(targets)
+    return float(loss), (np.exp(log_probability) - wanted) / len(targets)
+
+
+def _best_scale(logits: np.ndarray, targets: np.ndarray) -> tuple[float, float]:
+    """The factor that makes the logits' confidence honest, and the loss then."""
+    best = minimize_scalar(
+        lambda power: _cross_entropy(logits * 2**power, targets)[0], bounds=(-4, 2)
+    )
+    return float(2**best.x), float(best.fun)
+
+
+def _refit(readout: np.ndarray, rates: np.ndarray, targets: np.ndarray, prior: float) -> np.ndarray:
+    strength = prior * float(np.mean(rates**2)) * np.sqrt(rates.shape[1]) / len(targets)
+
+    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        change = flat.reshape(readout.shape)
+        error, slope = _cross_entropy(rates @ (readout + change).T.astype(np.float32), targets)
+        gradient = slope.T @ rates + strength * change
+        return error + strength / 2 * float(flat @ flat), gradient.ravel()
+
+    start = np.zeros(readout.size)
+    best = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 60})
+    return readout + best.x.reshape(readout.shape).astype(np.float32)

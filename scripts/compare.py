@@ -1,0 +1,15 @@
+"""Run a model on every installed simulator:  python scripts/compare.py [MODEL] [SOURCE]"""
+
+import sys
+
+import foveal
+
+model = foveal.load(sys.argv[1] if len(sys.argv) > 1 else "model.npz")
+_, test = foveal.load_dataset(sys.argv[2] if len(sys.argv) > 2 else "sample", size=model.size_)
+
+few = test.limit(20)
+for result in foveal.compare(model, few.images, few.labels):
+    print(
+        f"{result.backend:12} accuracy {result.accuracy:.0%}, agreement {result.agreement:.0%}, "
+        f"{result.images_per_second:,.0f} images per second"
+    )

@@ -1,0 +1,82 @@
+import hashlib
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+ROOT = Path(__file__).parents[1]
+
+# Numba notices a change in a kernel's own file, but not in the functions that it inlines.
+_kernel_sources = [
+    text
+    for package in ("foveal", "hardware", "networks")
+    for path in sorted((ROOT / package).rglob("*.py"))
+    if b"hardware.lanes" in (text := path.read_bytes()) or path.name == "lanes.py"
+]
+_digest = hashlib.sha256(b"".join(_kernel_sources)).hexdigest()[:12]
+os.environ["NUMBA_CACHE_DIR"] = str(Path(tempfile.gettempdir(), f"foveal-numba-{_digest}"))
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=30,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+import foveal  # noqa: E402
+from foveal.cli import main  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def no_real_downloads(monkeypatch, tmp_path):
+    monkeypatch.setenv("FOVEAL_DATA", str(tmp_path / "downloads"))
+
+
+@pytest.fixture(scope="session")
+def digits():
+    return foveal.load_dataset("sample")
+
+
+@pytest.fixture(scope="session")
+def cnn(digits):
+    train = digits[0].limit(2000)
+    return foveal.SpikingCNN(preset="paper", epochs=6, augment=False).fit(
+        train.images, train.labels
+    )
+
+
+@pytest.fixture(scope="session")
+def cnn_file(cnn, tmp_path_factory):
+    path = tmp_path_factory.mktemp("models") / "cnn.npz"
+    cnn.save(path)
+    return path
+
+
+@pytest.fixture
+def run(capsys):
+    """Run a command in this process. Returns its status, output and errors."""
+
+    def run(*arguments):
+        status = main([str(argument) for argument in arguments])
+        return status, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def refused(run):
+    """Run a command that must fail with one line, and return that line."""
+
+    def refused(*arguments):
+        status, output, errors = run(*arguments)
+        assert (status, output) == (2, "")
+        (line,) = [line for line in errors.splitlines() if not line.startswith("training on")]
+        assert line.startswith("error: ")
+        return line
+
+    return refused

@@ -1,0 +1,79 @@
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import foveal
+from foveal import FovealError
+
+
+def rewritten(source, target, change):
+    with np.load(source) as archive:
+        arrays = dict(archive)
+    header = json.loads(arrays["header"].tobytes())
+    change(header, arrays)
+    np.savez(target, **arrays | {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)})
+    return target
+
+
+def test_a_model_comes_back_whole(cnn, cnn_file, digits):
+    loaded, images = foveal.load(cnn_file), digits[1].images[:50]
+    np.testing.assert_array_equal(loaded.predict_proba(images), cnn.predict_proba(images))
+    assert loaded.get_params() == cnn.get_params()
+    assert (loaded.encoder_, loaded.provenance_) == (cnn.encoder_, cnn.provenance_)
+    assert loaded.has_seen(digits[0].limit(10).images).all()
+
+
+@given(st.data())
+def test_a_damaged_file_is_refused_or_unharmed(cnn, cnn_file, tmp_path, data):
+    content = bytearray(cnn_file.read_bytes())
+    at = data.draw(st.integers(0, len(content) - 1))
+    (tmp_path / "cut.npz").write_bytes(content[:at])
+    with pytest.raises(FovealError, match="truncated"):
+        foveal.load(tmp_path / "cut.npz")
+    content[at] ^= 0xFF
+    (tmp_path / "flipped.npz").write_bytes(content)
+    try:
+        loaded = foveal.load(tmp_path / "flipped.npz")
+    except FovealError:
+        return
+    np.testing.assert_array_equal(loaded.parameters_.readout, cnn.parameters_.readout)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda header, _: header.update(version=99), "format version 99.*upgrade foveal"),
+        (lambda header, _: header.update(format="other"), "not a foveal model file"),
+        (lambda _, arrays: arrays.pop("bias2"), "damaged: it lacks 'bias2'"),
+        (lambda _, arrays: arrays.update(readout=np.zeros((10, 3))), "do not fit together"),
+        (lambda _, arrays: arrays["kernel1"].fill(np.nan), "NaN"),
+    ],
+)
+def test_files_that_cannot_be_used(cnn_file, tmp_path, change, message):
+    with pytest.raises(FovealError, match=message):
+        foveal.load(rewritten(cnn_file, tmp_path / "changed.npz", change))
+
+
+def test_missing_and_foreign_files(tmp_path):
+    np.savez(tmp_path / "data.npz", images=np.zeros(3))
+    with pytest.raises(FovealError, match="not a foveal model file"):
+        foveal.load(tmp_path / "data.npz")
+    with pytest.raises(FovealError, match=r"no model file.*did you mean.*data\.npz"):
+        foveal.load(tmp_path / "dta.npz")
+
+
+def test_a_failed_save_leaves_the_earlier_file(cnn, tmp_path, monkeypatch):
+    def fill_the_disk(stream, **_):
+        stream.write(b"half")
+        raise OSError(28, "No space left on device")
+
+    path = tmp_path / "model"
+    cnn.save(path)
+    earlier = path.read_bytes()
+    monkeypatch.setattr(np, "savez_compressed", fill_the_disk)
+    with pytest.raises(FovealError, match="No space left"):
+        cnn.save(path)
+    assert (path.read_bytes(), list(tmp_path.iterdir())) == (earlier, [path])

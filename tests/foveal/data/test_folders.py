@@ -1,0 +1,52 @@
+import unicodedata
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from foveal import FovealError, load_dataset
+
+
+def fill(folder, count, level, size=(20, 10), suffix=".png"):
+    folder.mkdir(parents=True, exist_ok=True)
+    for k in range(count):
+        Image.new("L", size, level + k).save(folder / f"picture {k}{suffix}")
+
+
+def test_a_folder_as_people_keep_it(tmp_path):
+    fill(tmp_path / unicodedata.normalize("NFD", "crème brûlée"), 16, 0)
+    fill(tmp_path / "tea" / "green", 8, 100, size=(33, 47), suffix=".BMP")
+    fill(tmp_path / ".ipynb_checkpoints", 1, 0)
+    for stray in (".DS_Store", "tea/Thumbs.db", "tea/._picture 0.png", "notes.txt"):
+        (tmp_path / stray).write_bytes(b"\0\1")
+    train, test = load_dataset(tmp_path, size=(8, 12))
+    assert train.images.shape == (21, 8, 12)
+    assert test.labels.tolist() == ["crème brûlée", "crème brûlée", "tea"]
+    np.testing.assert_array_equal(train.images[:, 0, 0] >= 100, train.labels == "tea")
+
+
+def test_train_and_test_folders_are_kept_apart(tmp_path):
+    fill(tmp_path / "Train" / "a", 3, 0)
+    fill(tmp_path / "Train" / "b", 3, 100)
+    fill(tmp_path / "Test" / "b", 2, 200)
+    train, test = load_dataset(tmp_path)
+    assert (train.images.shape, train.labels.tolist()) == ((6, 10, 20), list("aaabbb"))
+    assert (test.images[:, 0, 0].tolist(), test.labels.tolist()) == ([200, 201], ["b", "b"])
+
+
+def test_an_unreadable_picture_is_named(tmp_path):
+    fill(tmp_path / "a", 4, 0)
+    (tmp_path / "a" / "broken.jpg").write_text("not a picture")
+    with pytest.raises(FovealError, match=r"cannot read .*broken\.jpg"):
+        load_dataset(tmp_path)
+    errors = []
+    assert sum(map(len, load_dataset(tmp_path, on_unreadable=errors.append))) == 4
+    assert ["broken.jpg" in str(error) for error in errors] == [True]
+
+
+def test_folders_without_pictures_or_classes(tmp_path):
+    with pytest.raises(FovealError, match="holds no pictures"):
+        load_dataset(tmp_path)
+    fill(tmp_path, 2, 0)
+    with pytest.raises(FovealError, match="a sub-folder for each class"):
+        load_dataset(tmp_path)

@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
+from scipy.signal import fftconvolve
+
+from foveal import DoG, FovealError, RankOrder, retina
+
+pictures = arrays(np.uint8, array_shapes(min_dims=2, max_dims=2, max_side=12))
+
+
+@pytest.mark.parametrize(
+    ("name", "width", "sigma", "ratio", "sign"),
+    [
+        ("midget-off", 5, 0.8, 6.7, -1),
+        ("midget-on", 11, 1.04, 6.7, 1),
+        ("parasol-off", 61, 8, 4.8, -1),
+        ("parasol-on", 243, 10.4, 4.8, 1),
+    ],
+)
+def test_cells_filter_as_their_two_dimensional_definition(name, width, sigma, ratio, sign):
+    y, x = np.indices((width, width)) - width // 2
+    centre, surround = (np.exp(-(x**2 + y**2) / (2 * s**2)) for s in (sigma, sigma * ratio))
+    kernel = sign * (centre / centre.sum() - surround / surround.sum())
+    kernel /= np.linalg.norm(kernel)
+    np.testing.assert_allclose(retina.CELLS[name].kernel, kernel, atol=1e-12)
+
+    image = np.random.default_rng(0).random((20, 33))
+    expected = fftconvolve(np.pad(image, width // 2, mode="edge"), kernel, "valid")
+    np.testing.assert_allclose(retina.ganglion_responses(image, cells=name)[0], expected, atol=1e-4)
+
+
+@given(pictures, st.sampled_from([0, 0.05, 0.5]))
+def test_the_rank_code_equals_a_plain_sort(image, floor):
+    responses = retina.ganglion_responses(image, cells=["midget-off", "midget-on"])
+    least = max(np.float32(floor) * responses.max(), np.float32(1e-4))
+    firing = sorted((-value, k) for k, value in enumerate(responses.ravel()) if value >= least)
+    order = [k for _, k in firing[: image.size]]
+    expected = np.zeros(image.size)
+    for rank, k in reversed(list(enumerate(order))):
+        expected[k % image.size] = 1 - rank / len(order)
+
+    code = retina.rank_order(responses, floor=floor)
+    assert code.order.tolist() == order
+    np.testing.assert_allclose(retina.rank_image(code).ravel(), expected, atol=1e-6)
+
+
+def test_ties_fire_by_cell_type_then_row_then_column():
+    responses = np.zeros((2, 2, 2))
+    responses[1, 0, 0] = responses[0, 1, 0] = responses[0, 0, 1] = 1
+    assert retina.rank_order(responses).order.tolist() == [1, 2, 4]
+
+
+def test_combination_is_the_pixelwise_maximum():
+    assert retina.combine(np.array([[[1, -2]], [[0, -1]]])).tolist() == [[1, -1]]
+
+
+@given(st.integers(0, 255))
+def test_a_flat_image_gives_no_spikes(level):
+    images = np.full((1, 9, 9), level, np.uint8)
+    for encoder in (RankOrder(retina.CELLS), DoG(retina.CELLS)):
+        assert not encoder(images).any()
+
+
+def test_an_images_code_does_not_depend_on_its_batch(digits):
+    images, encoder = digits[1].images[:300], RankOrder(["midget-on", "parasol-off"])
+    np.testing.assert_array_equal(encoder(images)[[7, 299]], encoder(images[[7, 299]]))
+
+
+def test_the_code_ignores_contrast_and_brightness():
+    image = np.random.default_rng(0).random((1, 12, 12))
+    np.testing.assert_allclose(RankOrder()(image), RankOrder()(0.3 + image / 4), atol=0.02)
+
+
+def test_mistakes_are_named():
+    with pytest.raises(FovealError, match="did you mean 'midget-off'"):
+        RankOrder(["midgt-off"])
+    with pytest.raises(FovealError, match="uint8 or float"):
+        retina.ganglion_responses(np.zeros((3, 3), int))

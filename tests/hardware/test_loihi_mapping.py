@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+
+from hardware.circuit import Record
+from hardware.errors import UnsupportedError
+from hardware.graph import read_graph
+from hardware.loihi.deployment import Deployment
+from hardware.loihi.mapping import LIMITS, core_load, count_cores, map_layers
+from hardware.neurons import QuantizedLIF
+from networks.scnn.network import running_circuit
+from tests.circuits import dense_circuit, random_cnn
+
+
+@pytest.mark.parametrize(
+    "circuit",
+    [
+        lambda: running_circuit(random_cnn((28, 28, 1), (8, 16, 32))),
+        lambda: running_circuit(random_cnn((23, 31, 1), (7, 13, 50))),
+        lambda: running_circuit(random_cnn((9, 9, 1), (70, 33))),
+        lambda: running_circuit(random_cnn((8, 8, 1), (2, 2))),
+        lambda: dense_circuit((700, 300, 20), loops=[(1, 1)]),
+    ],
+)
+def test_the_mapper_counts_what_nengo_loihi_builds(circuit):
+    deployment = Deployment(circuit(), Record())
+    with deployment.simulator as simulator:
+        assert len(simulator.model.blocks) == deployment.cores
+        for layer in deployment.blocks:
+            blocks = simulator.model.objs[layer.ensemble]["out"]
+            built = np.max([[used for used, _ in b.utilization().values()] for b in blocks], axis=0)
+            expected = core_load(deployment.graph, layer, deployment.blocks)
+            assert np.all(built <= expected)
+            assert np.all(built >= 0.75 * np.array(expected))
+
+
+def test_the_papers_networks_take_few_cores():
+    for shape, most in (((28, 28, 1), 14), ((150, 200, 1), 447)):
+        graph = read_graph(running_circuit(random_cnn(shape, (8, 16, 32))))
+        blocks = map_layers(graph)
+        assert sum(count_cores(layer, block) for layer, block in blocks.items()) <= most
+        assert all(np.all(np.less_equal(core_load(graph, each, blocks), LIMITS)) for each in blocks)
+
+
+def test_a_layer_that_cannot_fit_is_named_with_its_limit():
+    message = "layer l1 needs 5,184 input axons per core, and the limit is 4,096"
+    with pytest.raises(UnsupportedError, match=message):
+        Deployment(dense_circuit((5184, 10)), Record())
+
+
+def test_a_subclass_of_lif_is_not_run_as_a_plain_one():
+    class Adapting(QuantizedLIF):
+        pass
+
+    with pytest.raises(UnsupportedError, match="layer l1 has Adapting neurons"):
+        Deployment(dense_circuit(neuron=Adapting()), Record())

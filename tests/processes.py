@@ -1,0 +1,24 @@
+"""Fresh interpreters, for what depends on the order of imports."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+
+def python(*arguments, cwd=None, **environment):
+    inherited = {key: value for key, value in os.environ.items() if not key.startswith("TF_")}
+    return subprocess.run(
+        [sys.executable, *map(str, arguments)],
+        env=inherited | {"PYTHONPATH": str(Path(__file__).parents[1])} | environment,
+        cwd=cwd,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+
+
+def output_of(code, *arguments, **options):
+    done = python("-c", code, *arguments, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
