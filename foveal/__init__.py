@@ -9,11 +9,14 @@ if TYPE_CHECKING:
     from foveal.classifiers.answers import Answers as Answers
     from foveal.classifiers.encoders import DoG as DoG
     from foveal.classifiers.encoders import Pixels as Pixels
+    from foveal.classifiers.encoders import Prewitt as Prewitt
     from foveal.classifiers.encoders import RankOrder as RankOrder
     from foveal.classifiers.model_file import load as load
     from foveal.classifiers.scnn import SpikingCNN as SpikingCNN
+    from foveal.classifiers.stdp import DiehlCook as DiehlCook
     from foveal.data.dataset import Dataset as Dataset
     from foveal.data.sources import load_dataset as load_dataset
+    from foveal.experiments.deployment import deploy as deploy
     from foveal.experiments.evaluation import compare as compare
     from foveal.experiments.evaluation import evaluate as evaluate
     from hardware import backends as backends
@@ -21,23 +24,32 @@ if TYPE_CHECKING:
     from hardware.errors import FovealError as FovealError
     from hardware.neurons import QuantizedLIF as QuantizedLIF
     from hardware.threads import set_threads as set_threads
+    from networks.diehl_cook.network import DiehlCookNetwork as DiehlCookNetwork
+    from networks.diehl_cook.neurons import ConductanceLIF as ConductanceLIF
+    from networks.diehl_cook.neurons import InhibitoryConnection as InhibitoryConnection
+    from networks.diehl_cook.stdp import TripletSTDP as TripletSTDP
 
 __version__ = "0.1.0"
 
 # Each name is imported when it is first used, so that the command line starts at once.
 _HOMES = {
     "foveal.classifiers.answers": ("Answer", "Answers"),
-    "foveal.classifiers.encoders": ("DoG", "Pixels", "RankOrder"),
+    "foveal.classifiers.encoders": ("DoG", "Pixels", "Prewitt", "RankOrder"),
     "foveal.classifiers.model_file": ("load",),
     "foveal.classifiers.scnn": ("SpikingCNN",),
+    "foveal.classifiers.stdp": ("DiehlCook",),
     "foveal.data.dataset": ("Dataset",),
     "foveal.data.sources": ("load_dataset",),
+    "foveal.experiments.deployment": ("deploy",),
     "foveal.experiments.evaluation": ("compare", "evaluate"),
     "hardware": ("backends",),
     "hardware.dl": ("import_nengo_dl",),
     "hardware.errors": ("FovealError",),
     "hardware.neurons": ("QuantizedLIF",),
     "hardware.threads": ("set_threads",),
+    "networks.diehl_cook.network": ("DiehlCookNetwork",),
+    "networks.diehl_cook.neurons": ("ConductanceLIF", "InhibitoryConnection"),
+    "networks.diehl_cook.stdp": ("TripletSTDP",),
 }
 _MODULES = {name: module for module, names in _HOMES.items() for name in names}
 _PACKAGES = ("retina",)

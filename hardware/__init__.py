@@ -13,6 +13,8 @@ BACKENDS = {
     "reference": "hardware.reference:Reference",
     "tensorflow": "hardware.dl:TensorFlow",
     "loihi": "hardware.loihi.emulator:Emulator",
+    "loihi-fast": "hardware.loihi.fast:FastEmulator",
+    "loihi-chip": "hardware.loihi.chip:Chip",
 }
 
 

@@ -7,8 +7,14 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from hardware.circuit import Circuit, Inputs, Record, Response, SpikeTrains
-from hardware.errors import FovealError, UnsupportedError, check_count, look_up
+from hardware.circuit import Circuit, Inputs, Record, Response, SpikeTrains, batch_part, batch_size
+from hardware.errors import (
+    FovealError,
+    MissingDependencyError,
+    UnsupportedError,
+    check_count,
+    look_up,
+)
 
 MAX_STEPS = 30_000
 
@@ -21,6 +27,8 @@ class Backend(ABC):
 
     name: ClassVar[str]
     summary: ClassVar[str]
+    loihi_only: ClassVar[bool] = False
+    """Whether it has only what Loihi has: current-based neurons with fixed thresholds."""
     batch_hint: ClassVar[int] = 1
     """How many inputs it takes at once to keep the backend busy."""
 
@@ -28,8 +36,9 @@ class Backend(ABC):
         self.circuit = circuit
         self.steps = check_count("steps", steps, most=MAX_STEPS)
         self.record = record or Record()
-        for layer in self.record.layers:
+        for layer in self.record.counts + self.record.spikes:
             look_up("layer", layer, circuit.layers)
+        self._known_good: np.ndarray | None = None
         self._resources = ExitStack()
         self.close = weakref.finalize(self, self._resources.close)
         """Release the simulator. This also happens when the backend is forgotten."""
@@ -44,9 +53,30 @@ class Backend(ABC):
         """What must be installed before this backend can run, if anything."""
         return None
 
+    @classmethod
+    def require(cls) -> None:
+        if missing := cls.missing():
+            raise MissingDependencyError(missing)
+
     def run(self, inputs: Inputs) -> Response:
         """Present each input of a batch."""
+        if self.circuit.memory:
+            raise FovealError("this circuit learns; present its inputs with learn")
         return self._run(self._checked(inputs))
+
+    def learn(self, inputs: Inputs, *, until_fewer_than: int = 0) -> Response:
+        """Present inputs in order, carrying the circuit's memory from each to the next.
+
+        It stops after an input that draws fewer than `until_fewer_than` spikes from the first
+        counted layer, so that the caller can answer that before learning goes on.
+        """
+        if not self.circuit.memory:
+            raise FovealError("this circuit has no memory to learn with")
+        return self._learn(self._checked(inputs), until_fewer_than)
+
+    def memory(self) -> dict[str, np.ndarray]:
+        """What has been learned so far."""
+        return {}
 
     def __enter__(self) -> Self:
         return self
@@ -60,13 +90,23 @@ class Backend(ABC):
     @abstractmethod
     def _run(self, inputs: Inputs) -> Response: ...
 
+    def _learn(self, inputs: Inputs, until_fewer_than: int) -> Response:
+        responses = []
+        for item in range(batch_size(inputs)):
+            responses.append(self._run(batch_part(inputs, slice(item, item + 1))))
+            counted = responses[-1].counts
+            if until_fewer_than and counted[self.record.counts[0]].sum() < until_fewer_than:
+                break
+        return Response.join(responses)
+
     def _checked(self, inputs: Inputs) -> Inputs:
         size = self.circuit.input.size_out
         if isinstance(inputs, SpikeTrains):
-            if inputs.step.size and (
-                inputs.step.max() >= self.steps or inputs.neuron.max() >= size
-            ):
-                raise FovealError(f"input spikes must lie within {size} inputs, {self.steps} steps")
+            if inputs.neuron is not self._known_good:  # learning sends one batch again and again
+                late, stray = inputs.step.max(initial=0), inputs.neuron.max(initial=0)
+                if late >= self.steps or stray >= size:
+                    raise FovealError(f"spikes must lie within {size} inputs, {self.steps} steps")
+                self._known_good = inputs.neuron
             return inputs
         if inputs.ndim != 2 or inputs.shape[1] != size or not len(inputs):
             raise FovealError(f"inputs must have the shape (items, {size}), not {inputs.shape}")

@@ -2,7 +2,7 @@
 
 import copy
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self, TypeAlias
 
@@ -21,6 +21,8 @@ class Circuit:
     input: nengo.Node
     output: nengo.Node | None = None
     dt: float = 0.001
+    memory: dict[str, tuple[Any, str]] = field(default_factory=dict)
+    """What learning carries from one input to the next: by name, an object and its signal."""
 
     @property
     def layers(self) -> dict[str, nengo.Ensemble]:
@@ -48,9 +50,10 @@ def add_layer(label: str, neuron: nengo.neurons.NeuronType, gain: Any, bias: np.
 
 
 class SpikeTrains(NamedTuple):
-    """Input spikes for a batch. Those of item i are ``bounds[i]:bounds[i + 1]``, by neuron."""
+    """Input spikes for a batch. Those of item i are ``start[i]:stop[i]``, in order of neuron."""
 
-    bounds: np.ndarray
+    start: np.ndarray
+    stop: np.ndarray
     neuron: np.ndarray
     step: np.ndarray
 
@@ -59,7 +62,7 @@ class SpikeTrains(NamedTuple):
         """From booleans of shape (items, steps, neurons)."""
         item, neuron, step = np.nonzero(raster.transpose(0, 2, 1))
         bounds = np.searchsorted(item, np.arange(len(raster) + 1))
-        return cls(bounds, neuron.astype(np.uint32), step.astype(np.uint32))
+        return cls(bounds[:-1], bounds[1:], neuron.astype(np.uint32), step.astype(np.uint16))
 
 
 Inputs: TypeAlias = np.ndarray | SpikeTrains
@@ -67,12 +70,12 @@ Inputs: TypeAlias = np.ndarray | SpikeTrains
 
 
 def batch_size(inputs: Inputs) -> int:
-    return len(inputs.bounds) - 1 if isinstance(inputs, SpikeTrains) else len(inputs)
+    return len(inputs.start) if isinstance(inputs, SpikeTrains) else len(inputs)
 
 
 def batch_part(inputs: Inputs, part: slice) -> Inputs:
     if isinstance(inputs, SpikeTrains):
-        return inputs._replace(bounds=inputs.bounds[part.start : part.stop + 1])
+        return SpikeTrains(inputs.start[part], inputs.stop[part], inputs.neuron, inputs.step)
     return inputs[part]
 
 
@@ -81,10 +84,14 @@ def over_time(inputs: Inputs, item: int, steps: int, circuit: Circuit) -> np.nda
     shape = (steps, circuit.input.size_out)
     if not isinstance(inputs, SpikeTrains):
         return np.broadcast_to(inputs[item], shape)
-    signal = np.zeros(shape)
-    own = slice(inputs.bounds[item], inputs.bounds[item + 1])
-    signal[inputs.step[own], inputs.neuron[own]] = 1 / circuit.dt
-    return signal
+    return raster_of(inputs, item, *shape) / circuit.dt
+
+
+def raster_of(trains: SpikeTrains, item: int, steps: int, size: int) -> np.ndarray:
+    raster = np.zeros((steps, size), bool)
+    own = slice(trains.start[item], trains.stop[item])
+    raster[trains.step[own], trains.neuron[own]] = True
+    return raster
 
 
 @dataclass(frozen=True)
@@ -93,15 +100,13 @@ class Record:
 
     counts: tuple[str, ...] = ()
     spikes: tuple[str, ...] = ()
-
-    @property
-    def layers(self) -> Iterable[str]:
-        return dict.fromkeys(self.counts + self.spikes)
+    totals: bool = False
+    """Whether to total each neuron's spikes, in every layer, over the batch."""
 
 
 @dataclass(frozen=True)
 class Response:
-    """What a batch gave. Every array has the items on its first axis."""
+    """What a batch gave."""
 
     output: np.ndarray
     """The output node's values: (items, steps, outputs)."""
@@ -109,6 +114,8 @@ class Response:
     """By layer: (items, neurons)."""
     spikes: dict[str, np.ndarray] = field(default_factory=dict)
     """By layer: (items, steps, neurons), boolean."""
+    totals: dict[str, np.ndarray] = field(default_factory=dict)
+    """By layer: each neuron's spikes over the whole batch."""
 
     @classmethod
     def join(cls, parts: Sequence["Response"]) -> "Response":
@@ -119,4 +126,5 @@ class Response:
             np.concatenate([part.output for part in parts]),
             {name: np.concatenate([p.counts[name] for p in parts]) for name in first.counts},
             {name: np.concatenate([p.spikes[name] for p in parts]) for name in first.spikes},
+            {name: np.sum([p.totals[name] for p in parts], axis=0) for name in first.totals},
         )

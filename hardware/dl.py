@@ -1,5 +1,6 @@
 """The `tensorflow` backend, and the way in to NengoDL for everything else."""
 
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,6 +25,8 @@ MAX_MINIBATCH = 128
 def register_builders(module: str) -> None:
     """Name a module of TensorFlow builders, to be imported when NengoDL is."""
     _builder_modules.append(module)
+    if "nengo_dl" in sys.modules:
+        import_nengo_dl()
 
 
 def import_nengo_dl() -> Any:
@@ -56,17 +59,19 @@ class TensorFlow(Backend):
     def _build(self) -> None:
         nengo_dl = import_nengo_dl()
         self._probed = Probed(self.circuit, self.record)
-        network = self._probed.circuit.network
+        network, learns = self._probed.circuit.network, bool(self.circuit.memory)
         with network:
             nengo_dl.configure_settings(
                 inference_only=True,
-                stateful=False,
+                stateful=learns,
+                # Learning adds tiny steps to large numbers, which single precision would lose.
+                dtype="float64" if learns else "float32",
                 # Merged operators spend half their time scattering into shared arrays.
                 planner=nengo_dl.graph_optimizer.noop_planner,
             )
         budget = GPU_MINIBATCH_VALUES if nengo_dl.utils.tf_gpu_installed else CPU_MINIBATCH_VALUES
         fitting = min(max(budget // network.n_neurons, 1), MAX_MINIBATCH)
-        self._minibatch = 2 ** (fitting.bit_length() - 1)
+        self._minibatch = 1 if learns else 2 ** (fitting.bit_length() - 1)
         with quietly():
             self._simulator = nengo_dl.Simulator(
                 network, dt=self.circuit.dt, minibatch_size=self._minibatch, progress_bar=False
@@ -83,10 +88,28 @@ class TensorFlow(Backend):
         )
 
     def _present(self, inputs: Inputs, items: range) -> Response:
+        dtype = self._simulator.tensor_graph.dtype
         # NengoDL silently drops a partial minibatch, so the rest of it is left blank.
-        signal = np.zeros((self._minibatch, self.steps, self.circuit.input.size_out), np.float32)
+        signal = np.zeros((self._minibatch, self.steps, self.circuit.input.size_out), dtype)
         for row, item in enumerate(items):
             signal[row] = over_time(inputs, item, self.steps, self.circuit)
         with quietly():
-            data = self._simulator.predict_on_batch({self._probed.circuit.input: signal})
+            if learned := self.memory():
+                self._simulator.reset()
+            for name, values in learned.items():
+                variable, rows = self._place(name)
+                variable[0, rows].assign(values)
+            feeds = {self._probed.circuit.input: signal}
+            data = self._simulator.predict_on_batch(feeds, stateful=bool(learned))
         return self._probed.response(data, len(items), self.steps)
+
+    def memory(self) -> dict[str, np.ndarray]:
+        places = {name: self._place(name) for name in self.circuit.memory}
+        return {name: variable[0, rows].numpy() for name, (variable, rows) in places.items()}
+
+    def _place(self, name: str) -> tuple[Any, slice]:
+        """The TensorFlow variable that holds part of the memory, and where in it."""
+        owner, key = self._probed.circuit.memory[name]
+        graph = self._simulator.tensor_graph
+        signal = graph.signals[self._simulator.model.sig[owner][key]]
+        return (graph.base_params | graph.saved_state)[signal.key], slice(*signal.slices[0])

@@ -40,28 +40,31 @@ def stepped_rate(tau: float, pause: float, peak: float) -> Callable[[tf.Tensor],
     return rate
 
 
-class QuantizedLIFBuilder(TFNeuronBuilder):
-    spiking = True
+class PerEnsembleBuilder(TFNeuronBuilder):
+    """Steps each ensemble with its own constants, though NengoDL merges those of one type."""
 
     def build_pre(self, signals: Any, config: Any) -> None:
         super().build_pre(signals, config)
         self.dt = signals.dt_val
 
-    def _by_ensemble(self, function: Callable[..., Any], *tensors: tf.Tensor) -> Any:
-        """NengoDL merges ensembles of one type, though their constants may differ."""
+    def step(self, J: Any, dt: Any, **state: Any) -> Any:
+        return self.by_ensemble(self.spike, J, *state.values())
+
+    def by_ensemble(self, function: Callable[..., Any], *tensors: tf.Tensor) -> Any:
         if len(self.ops) == 1:
             return function(self.ops[0].neurons, *tensors)
         parts = [tf.split(tensor, [op.J.size for op in self.ops], axis=1) for tensor in tensors]
         results = [function(op.neurons, *own) for op, *own in zip(self.ops, *parts, strict=True)]
         return tf.nest.map_structure(lambda *each: tf.concat(each, axis=1), *results)
 
-    def step(self, J: Any, dt: Any, voltage: Any, refractory_steps: Any) -> Any:
-        return self._by_ensemble(self._spike, J, voltage, refractory_steps)
+
+class QuantizedLIFBuilder(PerEnsembleBuilder):
+    spiking = True
 
     def training_step(self, J: Any, dt: Any, **_: Any) -> Any:
-        return self._by_ensemble(self._rate, J)
+        return self.by_ensemble(self._rate, J)
 
-    def _spike(self, neuron: QuantizedLIF, current: Any, voltage: Any, refractory: Any) -> Any:
+    def spike(self, neuron: QuantizedLIF, current: Any, voltage: Any, refractory: Any) -> Any:
         voltage = tf.where(
             refractory > 0, voltage, voltage + neuron.leak(self.dt) * (current - voltage)
         )

@@ -46,3 +46,10 @@ def check_fraction(name: str, value: object) -> float:
     if not isinstance(value, Real) or not 0 <= float(value) < 1:
         raise FovealError(f"{name} must be at least 0 and below 1, not {value!r}")
     return float(value)
+
+
+def check_positive(name: str, value: object) -> float:
+    """Return `value` if it is a finite number above 0."""
+    if not isinstance(value, Real) or not 0 < float(value) < float("inf"):
+        raise FovealError(f"{name} must be a number above 0, not {value!r}")
+    return float(value)

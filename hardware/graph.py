@@ -31,6 +31,10 @@ class Layer:
         return self.ensemble.n_neurons
 
     @property
+    def neurons(self) -> slice:
+        return slice(self.first, self.first + self.size)
+
+    @property
     def row_size(self) -> int:
         return self.shape[1] * self.shape[2]
 
@@ -65,6 +69,20 @@ class Projection:
     tau: float | None
     """The time constant of its low-pass synapse."""
 
+    def fan_out(self) -> np.ndarray:
+        """How many weights other than zero each neuron of `pre` has."""
+        if self.axes is None:
+            return np.count_nonzero(self.weights, axis=0)
+        uses = [
+            np.zeros((side, axis.width), int)
+            for side, axis in zip(self.pre.shape, self.axes, strict=False)
+        ]
+        for used, axis in zip(uses, self.axes, strict=True):
+            source, _, tap = axis.taps()
+            used[source, tap] = 1
+        filters = np.count_nonzero(self.weights, axis=3)
+        return np.einsum("yi,xj,ijc->yxc", *uses, filters, optimize=True).ravel()
+
 
 @dataclass(frozen=True)
 class Graph:
@@ -86,12 +104,12 @@ def refuse(what: Any, reason: str) -> NoReturn:
 
 def read_graph(circuit: Circuit) -> Graph:
     network = circuit.network
+    for ensemble in network.all_ensembles:
+        _check_ensemble(ensemble)
     for node in network.all_nodes:
         passes_on = node.output is None
         if node is not circuit.input and not (node is circuit.output and passes_on):
             refuse(node, "is neither the input nor a plain output node")
-    for ensemble in network.all_ensembles:
-        _check_ensemble(ensemble)
     if len(circuit.layers) < len(network.all_ensembles):
         refuse(network, "has layers that share a label")
 
@@ -112,6 +130,8 @@ def read_graph(circuit: Circuit) -> Graph:
 
 
 def _check_ensemble(ensemble: nengo.Ensemble) -> None:
+    if not isinstance(ensemble.neuron_type, nengo.LIF | nengo.RectifiedLinear):
+        refuse(ensemble, f"has {type(ensemble.neuron_type).__name__} neurons; use LIF ones")
     if ensemble.noise is not None:
         refuse(ensemble, "has noise, which this backend does not simulate")
     if not isinstance(ensemble.gain, np.ndarray) or not isinstance(ensemble.bias, np.ndarray):

@@ -30,11 +30,10 @@ class Probed:
         self.record = record
         for network in (circuit.network, *circuit.network.all_networks):
             network.probes.clear()
+        probed = circuit.layers if record.totals else dict.fromkeys(record.counts + record.spikes)
         with circuit.network:
             self.output = None if circuit.output is None else nengo.Probe(circuit.output)
-            self.layers = {
-                name: nengo.Probe(circuit.layers[name].neurons) for name in record.layers
-            }
+            self.layers = {name: nengo.Probe(circuit.layers[name].neurons) for name in probed}
 
     def attach_feed(self) -> Feed:
         self.circuit.input.output = feed = Feed(self.circuit.input.size_out, self.circuit.dt)
@@ -53,4 +52,5 @@ class Probed:
             output.astype(np.float32),
             {name: spikes[name].sum(axis=1, dtype=np.uint16) for name in self.record.counts},
             {name: spikes[name] for name in self.record.spikes},
+            {name: each.sum(axis=(0, 1)) for name, each in spikes.items() if self.record.totals},
         )

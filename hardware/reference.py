@@ -1,6 +1,7 @@
 """The `reference` backend."""
 
 import nengo
+import numpy as np
 from nengo.builder import Model
 from nengo.cache import NoDecoderCache
 
@@ -28,7 +29,17 @@ class Reference(Backend):
 
     def _present(self, inputs: Inputs, item: int) -> Response:
         self._feed.signal = over_time(inputs, item, self.steps, self.circuit)
+        learned = self.memory()
         self._simulator.reset()
+        for name, values in learned.items():
+            self._signal(name)[...] = values
         for _ in range(self.steps):
             self._simulator.step()
         return self._probed.response(self._simulator.data, 1, self.steps)
+
+    def memory(self) -> dict[str, np.ndarray]:
+        return {name: self._signal(name).copy() for name in self.circuit.memory}
+
+    def _signal(self, name: str) -> np.ndarray:
+        owner, key = self._probed.circuit.memory[name]
+        return self._simulator.signals[self._simulator.model.sig[owner][key]]

@@ -39,9 +39,8 @@ def set_threads(count: int) -> None:
 
 def in_parallel(work: Callable[[slice], T], count: int, *, grain: int = 1) -> list[T]:
     """Call `work` on consecutive parts of ``range(count)``, each of `grain` items or more."""
-    parts = max(1, min(get_threads(), count // grain))
+    if count < 2 * grain or (parts := min(get_threads(), count // grain)) == 1:
+        return [work(slice(0, count))]
     spans = [slice(count * k // parts, count * (k + 1) // parts) for k in range(parts)]
-    if parts == 1:
-        return [work(spans[0])]
     with ThreadPoolExecutor(parts) as pool:
         return list(pool.map(work, spans))

@@ -51,6 +51,11 @@ def cnn(digits):
 
 
 @pytest.fixture(scope="session")
+def stdp(digits):
+    return foveal.DiehlCook(preset="paper").fit(digits[0].images, digits[0].labels)
+
+
+@pytest.fixture(scope="session")
 def cnn_file(cnn, tmp_path_factory):
     path = tmp_path_factory.mktemp("models") / "cnn.npz"
     cnn.save(path)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 SILENCE = "silence"
+NON_DIGIT = "non-digit neurons"
 
 
 class Answer(NamedTuple):
@@ -42,8 +43,9 @@ class Answers:
         return self.reasons != ""
 
     def correct(self, labels: np.ndarray) -> np.ndarray:
-        """Where the likeliest class has the label's name. A silent network is never right."""
-        return (self.labels.astype(str) == labels.astype(str)) & (self.reasons != SILENCE)
+        """Where one class is likeliest, as none is after silence, and has the label's name."""
+        decided = self.confidence > self.probabilities.min(axis=1)
+        return (self.labels.astype(str) == labels.astype(str)) & decided
 
     def __len__(self) -> int:
         return len(self.reasons)

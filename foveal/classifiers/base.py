@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import PurePath
 from typing import Any, ClassVar, NamedTuple, Self
@@ -21,7 +22,7 @@ from foveal.data.arrays import Size, as_images, as_labels, fingerprints
 from foveal.data.files import PathLike
 from hardware import get_backend
 from hardware.backend import Backend
-from hardware.circuit import Circuit, Record, Response
+from hardware.circuit import Circuit, Inputs, Record, Response
 from hardware.errors import FovealError
 from hardware.progress import progress
 from hardware.threads import get_threads
@@ -36,9 +37,18 @@ class NotTrainedError(FovealError, NotFittedError):
     pass
 
 
+class Form(NamedTuple):
+    circuit: Circuit
+    steps: int
+    """How long an image is usually shown for."""
+    counted: tuple[str, ...]
+    """The layers whose spike counts the answer needs."""
+
+
 class Batch(NamedTuple):
     answers: Answers
     response: Response
+    presentations: int
 
 
 class Classifier(ClassifierMixin, BaseEstimator, ABC):
@@ -68,8 +78,11 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         """Set `encoder_`, `parameters_` and `training_`. Targets index `classes_`."""
 
     @abstractmethod
-    def _circuit(self, backend: type[Backend]) -> tuple[Circuit, int, tuple[str, ...]]:
-        """The form that suits a backend, its usual steps, and the layers that `_answer` counts."""
+    def _form(self, backend: type[Backend]) -> Form: ...
+
+    @abstractmethod
+    def inputs(self, images: np.ndarray, circuit: Circuit, steps: int) -> Inputs:
+        """What checked images are first shown to a form of the network as."""
 
     @abstractmethod
     def _answer(self, backend: Backend, images: np.ndarray) -> Batch: ...
@@ -144,13 +157,13 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
     ) -> dict[str, np.ndarray]:
         """Each layer's spikes, as booleans of shape (images, steps, neurons)."""
         images = self.checked(images)
-        record = Record(spikes=tuple(self.circuit(backend).layers))
+        record = Record(spikes=tuple(self.form(backend).circuit.layers))
         with self.loaded(backend, steps, record) as loaded:
             return Response.join([batch.response for batch in self.batches(loaded, images)]).spikes
 
     def to_nengo(self) -> nengo.Network:
         """The network as it runs. Its attribute `input` is the node that drives it."""
-        return self.circuit("reference").network
+        return self.form("reference").circuit.network
 
     def save(self, path: PathLike) -> None:
         """Write the model file. If that fails, an earlier file of that name stays whole."""
@@ -183,10 +196,10 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
             )
         return labels
 
-    def circuit(self, backend: str) -> Circuit:
-        """The form of the network that a backend is given."""
+    def form(self, backend: str) -> Form:
+        """The network as a backend is given it."""
         self._check_trained()
-        return self._circuit(get_backend(backend))[0]
+        return self._form(get_backend(backend))
 
     @contextmanager
     def loaded(
@@ -200,8 +213,8 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         if ready is None or key != (kind, steps, record):
             if ready is not None:
                 ready.close()
-            circuit, usual_steps, counted = self._circuit(kind)
-            needed = Record(tuple(dict.fromkeys(counted + record.counts)), record.spikes)
+            circuit, usual_steps, counted = self._form(kind)
+            needed = replace(record, counts=tuple(dict.fromkeys(counted + record.counts)))
             ready = kind(circuit, usual_steps if steps is None else steps, needed)
         try:
             yield ready

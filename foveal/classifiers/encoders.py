@@ -11,7 +11,7 @@ import numpy as np
 from foveal import retina
 from foveal.retina.cells import as_intensity, cell_names
 from foveal.retina.rank_order import FLOOR, ROUNDING
-from hardware.errors import FovealError, check_fraction, look_up
+from hardware.errors import FovealError, check_count, check_fraction, look_up
 from hardware.threads import in_parallel
 
 CHUNK_PIXELS = 2**16
@@ -41,10 +41,36 @@ class Encoder(ABC):
 
 @dataclass(frozen=True)
 class Pixels(Encoder):
-    """The image as it is."""
+    """The image as it is, or the means of its blocks of `stride` x `stride` pixels."""
+
+    stride: int = 1
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "stride", check_count("stride", self.stride))
 
     def _encode(self, images: np.ndarray) -> np.ndarray:
+        step = self.stride
+        if step > 1:
+            rows, columns = (side // step * step for side in images.shape[1:])
+            corners = np.ndindex(step, step)
+            images = np.mean([images[:, y:rows:step, x:columns:step] for y, x in corners], axis=0)
         return images[..., None]
+
+
+@dataclass(frozen=True)
+class Prewitt(Encoder):
+    """Rectified edges of both signs at every `stride`-th pixel: two channels an orientation."""
+
+    stride: int = 1
+    orientations: int = 2
+
+    def __post_init__(self) -> None:
+        for name in ("stride", "orientations"):
+            object.__setattr__(self, name, check_count(name, getattr(self, name)))
+
+    def _encode(self, images: np.ndarray) -> np.ndarray:
+        edges = retina.prewitt_edges(images, orientations=self.orientations)
+        return edges[:, :: self.stride, :: self.stride]
 
 
 @dataclass(frozen=True)
@@ -82,7 +108,15 @@ class RankOrder(RetinalEncoder):
         return retina.rank_image(retina.rank_order(responses, floor=self.floor))[..., None]
 
 
-ENCODERS: dict[str, Encoder] = {"none": Pixels(), "dog": DoG(), "rank-order": RankOrder()}
+ENCODERS: dict[str, Encoder] = {
+    "none": Pixels(),
+    "pixels": Pixels(),
+    "pixels-half": Pixels(stride=2),
+    "prewitt": Prewitt(),
+    "prewitt-half": Prewitt(stride=2),
+    "dog": DoG(),
+    "rank-order": RankOrder(),
+}
 _TYPES = {type(encoder).__name__: type(encoder) for encoder in ENCODERS.values()}
 
 

@@ -15,7 +15,10 @@ from hardware.errors import FovealError
 
 FORMAT = "foveal-model"
 VERSION = 1
-KINDS = {"scnn": ("foveal.classifiers.scnn", "SpikingCNN")}
+KINDS = {
+    "scnn": ("foveal.classifiers.scnn", "SpikingCNN"),
+    "stdp": ("foveal.classifiers.stdp", "DiehlCook"),
+}
 SHIPPED = Path(__file__).parents[1] / "shipped"
 
 

@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from foveal.classifiers.answers import SILENCE, Answers
-from foveal.classifiers.base import Batch, Classifier
+from foveal.classifiers.base import Batch, Classifier, Form
 from foveal.classifiers.encoders import Encoder, make_encoder
 from foveal.classifiers.scnn_presets import PRESETS
 from foveal.data.dataset import hold_out
+from hardware import get_backend
 from hardware.backend import MAX_STEPS, Backend
 from hardware.circuit import Circuit
-from hardware.compat import nengo_dl_missing
-from hardware.errors import FovealError, MissingDependencyError, check_count, look_up
+from hardware.errors import FovealError, check_count, look_up
 from networks.scnn.network import running_circuit
 from networks.scnn.parameters import NEURONS, Parameters
 
@@ -85,8 +85,7 @@ class SpikingCNN(Classifier):
         check_count("steps", self.steps, most=MAX_STEPS)
         check_count("seed", self.seed, least=0)
         self._changes()
-        if missing := nengo_dl_missing():
-            raise MissingDependencyError(missing)
+        get_backend("tensorflow").require()
 
     def _changes(self) -> dict[str, Any]:
         """The settings that overrule the preset."""
@@ -152,11 +151,14 @@ class SpikingCNN(Classifier):
             "validation_accuracy": outcome.spiking_accuracy,
         }
 
-    def _circuit(self, backend: type[Backend]) -> tuple[Circuit, int, tuple[str, ...]]:
-        return running_circuit(self.parameters_), self.parameters_.steps, ()
+    def _form(self, backend: type[Backend]) -> Form:
+        return Form(running_circuit(self.parameters_), self.parameters_.steps, ())
+
+    def inputs(self, images: np.ndarray, circuit: Circuit, steps: int) -> np.ndarray:
+        return self.encoder_(images).reshape(len(images), -1)
 
     def _answer(self, backend: Backend, images: np.ndarray) -> Batch:
-        inputs = self.encoder_(images).reshape(len(images), -1)
+        inputs = self.inputs(images, backend.circuit, backend.steps)
         response = backend.run(inputs)
         logits = self.parameters_.logits(response.output)
         # Biases alone can make neurons fire, but that says nothing about the image.
@@ -166,7 +168,7 @@ class SpikingCNN(Classifier):
         probabilities = odds / odds.sum(axis=1, keepdims=True)
         reasons = np.where(silent, SILENCE, "")
         answers = Answers(self.classes_, probabilities, reasons, 1 - probabilities.max(axis=1))
-        return Batch(answers, response)
+        return Batch(answers, response, len(images))
 
     def _pack(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         values = dict(vars(self.parameters_))

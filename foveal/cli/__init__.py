@@ -19,6 +19,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     handler.setFormatter(LogFormatter())
     log.addHandler(handler)
     log.setLevel(logging.INFO)
+    log.propagate = False  # NengoDL gives the root logger a handler, which would repeat each line
     try:
         with warnings.catch_warnings():
             if not sys.warnoptions:
@@ -36,6 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     finally:
         log.removeHandler(handler)
         log.setLevel(logging.NOTSET)
+        log.propagate = True
 
 
 def _run(arguments: Sequence[str] | None) -> int:

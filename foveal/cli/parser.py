@@ -8,6 +8,7 @@ from foveal import __version__
 from hardware import BACKENDS
 from hardware.errors import FovealError, look_up
 
+MODEL_HELP = "a model file, or a shipped model: digits, digits-small or digits-stdp"
 SOURCE_HELP = (
     "sample (the default), mnist, fashion-mnist, cifar100, caltech-vehicles, a folder of IDX "
     "files, an .npz file, or a folder with a sub-folder of pictures for each class"
@@ -53,6 +54,7 @@ def build_parser() -> Parser:
     train = commands.add_parser("train", help="train a network and save it")
     networks = train.add_subparsers(metavar="NETWORK", required=True)
     _add_scnn(_command(networks, "scnn", "train.scnn", "the spiking CNN, under NengoDL"))
+    _add_stdp(_command(networks, "stdp", "train.stdp", "the Diehl-Cook network, by STDP"))
 
     evaluate = _command(commands, "evaluate", "score.evaluate", "score a model on test images")
     _add_scoring(evaluate, limit=None)
@@ -61,6 +63,7 @@ def build_parser() -> Parser:
     _add_scoring(compare, limit=100)
     compare.add_argument("--backends", metavar="A,B", help="default: every installed simulator")
 
+    _add_deploy(_command(commands, "deploy", "deploy.deploy", "fit a model on Loihi and try it"))
     _command(commands, "backends", "backends.backends", "list what can run here")
     return parser
 
@@ -117,12 +120,32 @@ def _add_scnn(parser: Parser) -> None:
     add("--steps", type=count, default=60, metavar="N", help="steps of 1 ms an image; default: 60")
 
 
+def _add_stdp(parser: Parser) -> None:
+    encoders = "pixels (the default), pixels-half, prewitt, prewitt-half, dog or rank-order"
+    _add_training(parser, "default, or paper", encoders)
+    _add_backend(parser)
+    add = parser.add_argument
+    add("--neurons", type=count, metavar="N")
+    add("--learning-rate", type=float, metavar="X", help="as a multiple of Diehl and Cook's")
+    add("--reset", type=float, default=0.1, metavar="SHARE", help="of the neurons; default: 0.1")
+    add("--readout", default="mixture", help="mixture (the default), or vote")
+
+
+def _add_deploy(parser: Parser) -> None:
+    parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
+    _add_backend(parser, default="loihi-fast")
+    parser.add_argument("--data", metavar="SOURCE", help="the images for the trial run")
+    parser.add_argument("--limit", type=count, default=50, metavar="N", help="images; default: 50")
+    parser.set_defaults(include_seen=False)
+
+
 def _add_scoring(parser: Parser, limit: int | None) -> None:
     add = parser.add_argument
-    add("model", metavar="MODEL", help="a model file")
+    add("model", metavar="MODEL", help=MODEL_HELP)
     add("--data", default="sample", metavar="SOURCE", help=SOURCE_HELP)
     add(
         "--limit", type=count, default=limit, metavar="N", help=f"images; default: {limit or 'all'}"
     )
-    add("--steps", type=count, metavar="N", help="show each image for N steps")
+    add("--steps", type=counts, metavar="N,M", help="show each image for this many steps")
+    add("--outliers", metavar="SOURCE", help="images of no class, which ought to be rejected")
     add("--include-seen", action="store_true", help="also score images that the model trained on")

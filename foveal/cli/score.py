@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,32 +13,38 @@ from foveal.data.dataset import Dataset
 from foveal.data.sources import labelled_only, read_source
 from foveal.experiments import evaluation
 from foveal.experiments.evaluation import Evaluation
+from foveal.experiments.summary import divergences, figure_rows
 from hardware.errors import FovealError
 from hardware.progress import log
 
 
 def evaluate(options: Namespace) -> Result:
-    model = load(options.model)
-    test = test_images(model, options)
-    result = evaluation.evaluate(
-        model,
-        test.images,
-        test.labels,
-        backend=options.backend,
-        steps=options.steps,
-        include_seen=True,
-    )
+    (result,) = _score(options, [options.backend])
+    result = replace(result, agreement=None, difference_by_layer=None)
     return Result(result.as_dict(), side_by_side([result]))
 
 
 def compare(options: Namespace) -> Result:
-    backends = evaluation.usable_backends(options.backends)
-    model = load(options.model)
-    test = test_images(model, options)
-    results = evaluation.compare(
-        model, test.images, test.labels, backends=backends, steps=options.steps, include_seen=True
-    )
+    results = _score(options, options.backends)
     return Result({"backends": [result.as_dict() for result in results]}, side_by_side(results))
+
+
+def _score(options: Namespace, backends: Sequence[str] | None) -> list[Evaluation]:
+    backends = evaluation.usable_backends(backends)
+    model = load(options.model)
+    test, outliers = test_images(model, options), None
+    if options.outliers is not None:
+        parts = read_source(options.outliers, size=model.size_)
+        outliers = (parts.test or parts.train).limit(options.limit).images
+    return evaluation.compare(
+        model,
+        test.images,
+        test.labels,
+        backends=backends,
+        steps=options.steps,
+        outliers=outliers,
+        include_seen=True,
+    )
 
 
 def test_images(model: Classifier, options: Namespace) -> Dataset:
@@ -59,22 +66,5 @@ def test_images(model: Classifier, options: Namespace) -> Dataset:
     return test
 
 
-FIGURES = {
-    "n_images": ("images", "{:,}"),
-    "steps": ("steps", "{}"),
-    "accuracy": ("accuracy", "{:.2%}"),
-    "accuracy_with_rejection": ("accuracy with rejection", "{:.2%}"),
-    "agreement": ("agreement with the first", "{:.2%}"),
-    "images_per_second": ("images per second", "{:,.1f}"),
-}
-
-
 def side_by_side(results: Sequence[Evaluation]) -> list[str]:
-    figures = [result.as_dict() for result in results]
-    rows = [["backend", *(result.backend for result in results)]]
-    rows += [
-        [title, *(form.format(each[key]) for each in figures)]
-        for key, (title, form) in FIGURES.items()
-        if key in figures[0]
-    ]
-    return table(rows)
+    return [*table(figure_rows(results)), *divergences(results)]

@@ -1,15 +1,23 @@
 """The `fast` backend."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
 from hardware.backend import Backend
-from hardware.circuit import Inputs, Response
+from hardware.circuit import Circuit, Inputs, Record, Response
 from hardware.fast.cells import float_cell
 from hardware.fast.engine import Core, Engine, spike_height
 from hardware.fast.wiring import Patch, cut_tiles, patches_of, tile_of
 from hardware.graph import Graph, Layer, read_graph, refuse
+
+_fused_kernels: dict[type, Callable[[Circuit, int, Record], Any]] = {}
+
+
+def register_fused_kernel(network_type: type, load: Callable[[Circuit, int, Record], Any]) -> None:
+    """Give a type of network an engine of its own, which has `run`, `learn` and `memory`."""
+    _fused_kernels[network_type] = load
 
 
 class Fast(Backend):
@@ -18,6 +26,9 @@ class Fast(Backend):
     batch_hint = 1024
 
     def _build(self) -> None:
+        if fused := _fused_kernels.get(type(self.circuit.network)):
+            self._engine = fused(self.circuit, self.steps, self.record)
+            return
         graph, dt = read_graph(self.circuit), self.circuit.dt
         cells = [
             float_cell(layer.ensemble, _synapse_decay(graph, layer, dt), dt)
@@ -28,6 +39,12 @@ class Fast(Backend):
 
     def _run(self, inputs: Inputs) -> Response:
         return self._engine.run(inputs)
+
+    def _learn(self, inputs: Inputs, until_fewer_than: int) -> Response:
+        return self._engine.learn(inputs, until_fewer_than)
+
+    def memory(self) -> dict[str, np.ndarray]:
+        return self._engine.memory() if self.circuit.memory else {}
 
 
 def _synapse_decay(graph: Graph, layer: Layer, dt: float) -> float:

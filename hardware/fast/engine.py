@@ -96,19 +96,35 @@ class Engine:
         counts = np.zeros((items, _extent(self._count_places)), np.uint16)
         spikes = np.zeros((items, steps, _extent(self._spike_places)), bool)
 
-        def work(part: slice) -> None:
+        def work(part: slice) -> np.ndarray:
+            totals = np.zeros(self.tiles.first[-1] * self.record.totals, np.uint32)
             recording = kernel.Recording(
-                output[part], counts[part], self._count_column, spikes[part], self._spike_column
+                output[part],
+                counts[part],
+                self._count_column,
+                spikes[part],
+                self._spike_column,
+                totals,
             )
             self._run_part(batch_part(inputs, part), recording)
+            return totals
 
         grain = 1 + NEURON_STEPS_PER_THREAD // (self.tiles.slot[-1] * steps)
-        in_parallel(work, items, grain=grain)
+        totals = np.sum(in_parallel(work, items, grain=grain), axis=0, dtype=np.int64)
         return Response(
             output[:, :steps, : self._n_outputs],
             {name: counts[:, self._count_places[name]] for name in self.record.counts},
             {name: spikes[:, :, self._spike_places[name]] for name in self.record.spikes},
+            {each.name: totals[each.neurons] for each in self.graph.layers if self.record.totals},
         )
+
+    def final_state(self, item: Inputs) -> Any:
+        """The state of all neurons, in order, after a batch of one."""
+        self._idle = SimpleQueue()
+        self.run(item)
+        state = self._idle.get().scratch.state
+        slots = slots_of(self.tiles, np.arange(self.tiles.first[-1]))
+        return state._make(values[slots] for values in state)
 
     def _run_part(self, inputs: Inputs, recording: kernel.Recording) -> None:
         try:

@@ -90,6 +90,8 @@ class Recording(NamedTuple):
     count_column: np.ndarray
     spikes: np.ndarray
     spike_column: np.ndarray
+    totals: np.ndarray
+    """Over all items, for every neuron; or empty."""
 
 
 @inline
@@ -184,11 +186,15 @@ def run_tile(program: Program, tile: int, scratch: Scratch, spikes: Spikes, step
 
 
 @inline
-def record_spikes(recording: Recording, item: int, spikes: Spikes) -> None:
+def record_spikes(tiles: Tiles, recording: Recording, item: int, spikes: Spikes) -> None:
     counts, raster = recording.counts[item], recording.spikes[item]
     for tile in range(len(recording.count_column)):
         first, last = spikes.bounds[tile], spikes.bounds[tile + 1]
         count_column, spike_column = recording.count_column[tile], recording.spike_column[tile]
+        if len(recording.totals):
+            first_neuron = np.uint32(tiles.first[tile])
+            for spike in range(np.uint32(first), np.uint32(last)):
+                recording.totals[first_neuron + spikes.neuron[spike]] += 1
         if count_column >= 0:
             for spike in range(first, last):
                 counts[count_column + spikes.neuron[spike]] += 1
@@ -206,7 +212,7 @@ def respond(
     for tile in range(program.n_entry_tiles, len(program.tiles.first) - 1):
         run_tile(program, tile, scratch, spikes, steps)
     deliver_spikes(program.readout, 0, spikes, recording.output[item], recording.output.shape[2])
-    record_spikes(recording, item, spikes)
+    record_spikes(program.tiles, recording, item, spikes)
 
 
 @kernel
@@ -236,11 +242,11 @@ def run_currents(
 def run_spike_trains(
     program: Program, trains: SpikeTrains, scratch: Scratch, spikes: Spikes, recording: Recording
 ) -> None:
-    for item in range(len(trains.bounds) - 1):
-        start = given = trains.bounds[item]
+    for item in range(len(trains.start)):
+        start = given = trains.start[item]
         for tile in range(program.n_entry_tiles):
             first, last = program.tiles.first[tile], program.tiles.first[tile + 1]
-            while given < trains.bounds[item + 1] and trains.neuron[given] < last:
+            while given < trains.stop[item] and trains.neuron[given] < last:
                 spikes.step[given - start] = trains.step[given]
                 spikes.neuron[given - start] = trains.neuron[given] - first
                 given += 1

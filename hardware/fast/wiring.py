@@ -12,7 +12,7 @@ from hardware.lanes import aligned_zeros, round_up
 
 
 class Synapses(NamedTuple):
-    """Weights from neurons to neurons. No pair comes twice."""
+    """Weights from neurons to neurons."""
 
     source: np.ndarray
     target: np.ndarray
@@ -122,13 +122,14 @@ class WiringBuilder:
     ) -> tuple[int, int]:
         """Give each source one aligned row that covers its targets. Returns span and table."""
         source, target = synapses.source + source_shift, synapses.target + target_shift
+        weight = synapses.weight.astype(self.dtype)
         lowest = np.full(n_sources, width)
         np.minimum.at(lowest, source, target)
         offset = lowest // VECTOR * VECTOR
         span = int(round_up((target - offset[source]).max() + 1, VECTOR))
         offset = np.minimum(offset, width - span)
         rows = np.zeros((n_sources, span), self.dtype)
-        rows[source, target - offset[source]] = synapses.weight
+        np.add.at(rows.ravel(), source * span + target - offset[source], weight)
         table = np.column_stack([offset, [self._rows.add(row) for row in rows]])
         return span, self._tables.add(table.astype(np.uint32)) // 2
 

@@ -1,20 +1,33 @@
 """A circuit, mapped onto cores and built by NengoLoihi."""
 
 import warnings
-from typing import Any
+from typing import Any, NamedTuple
 
 import nengo
+import numpy as np
 
 from hardware.circuit import Circuit, Record
 from hardware.compat import import_nengo_loihi
-from hardware.graph import read_graph, refuse
+from hardware.graph import Layer, read_graph, refuse
 from hardware.loihi.mapping import CORES_PER_CHIP, count_cores, map_layers
 from hardware.neurons import QuantizedLIF
 from hardware.probing import Probed
 
 
+class Rounding(NamedTuple):
+    """What integers make of one core's stored weights."""
+
+    error: float
+    """The sum of each weight's error relative to its own size."""
+    n_lost: int
+    """Weights that became zero."""
+    n_weights: int
+
+
 class Deployment:
     """The layer that the input drives stays on the host, like the output; the rest is on chip."""
+
+    rounding: dict[Any, Rounding]
 
     def __init__(self, circuit: Circuit, record: Record, target: str = "sim") -> None:
         nengo_loihi = import_nengo_loihi()
@@ -47,6 +60,7 @@ class Deployment:
                     network,
                     dt=circuit.dt,
                     seed=0,
+                    model=self._measuring_model(nengo_loihi, circuit.dt),
                     precompute=True,
                     target=target,
                     remove_passthrough=False,
@@ -54,6 +68,47 @@ class Deployment:
                 )
         except (nengo.exceptions.BuildError, nengo.exceptions.ValidationError) as error:
             refuse(network, f"cannot be built by NengoLoihi: {error}")
+
+    def run_steps(self, steps: int) -> None:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Overflow")  # a chip wraps around in the same way
+            self.simulator.run_steps(steps)
+
+    def cores_of(self, layer: Layer) -> list[Any]:
+        """NengoLoihi's blocks for a layer."""
+        return self.simulator.model.objs[layer.ensemble]["out"]
+
+    def neurons_of(self, core: Any) -> np.ndarray:
+        """Which of its layer's neurons a block holds."""
+        return np.array(self.simulator.model.block_comp_map[core].list)
+
+    def _measuring_model(self, nengo_loihi: Any, dt: float) -> Any:
+        """A NengoLoihi model that fills `rounding` as it turns its weights into integers."""
+        rounding = self.rounding = {}
+
+        class Model(nengo_loihi.builder.Model):
+            def build(self, obj: Any, *args: Any, **options: Any) -> Any:
+                if not options.get("discretize"):
+                    return super().build(obj, *args, **options)
+                built = super().build(obj, *args, **options | {"discretize": False})
+                exact = {core: _weights(core) for core in self.blocks}
+                nengo_loihi.builder.discretize.discretize_model(self)
+                nengo_loihi.builder.validate.validate_model(self)
+                rounding.update({core: _rounding(core, exact[core]) for core in self.blocks})
+                return built
+
+        return Model(dt=dt)
+
+
+def _weights(core: Any) -> np.ndarray:
+    return np.concatenate([[], *(w.ravel() for each in core.synapses for w in each.weights)])
+
+
+def _rounding(core: Any, exact: np.ndarray) -> Rounding:
+    scaling = core.discretize_info
+    stored = _weights(core) / (np.max(scaling["w_scale"]) * 2.0 ** (6 + scaling["w_exp"]))
+    stored, exact = stored[exact != 0], exact[exact != 0]
+    return Rounding(np.abs(stored / exact - 1).sum(), int(np.sum(stored == 0)), len(exact))
 
 
 def _chip_neuron(ensemble: nengo.Ensemble, nengo_loihi: Any) -> nengo.neurons.NeuronType:

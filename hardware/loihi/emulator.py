@@ -1,7 +1,5 @@
 """The `loihi` backend."""
 
-import warnings
-
 from hardware.backend import Backend
 from hardware.circuit import Inputs, Response, batch_size, over_time
 from hardware.loihi.deployment import Deployment
@@ -10,6 +8,7 @@ from hardware.loihi.deployment import Deployment
 class Emulator(Backend):
     name = "loihi"
     summary = "NengoLoihi's emulator: the ground truth for the chip"
+    loihi_only = True
 
     def _build(self) -> None:
         self.deployment = Deployment(self.circuit, self.record)
@@ -22,9 +21,7 @@ class Emulator(Backend):
         deployment = self.deployment
         self._come_to_rest()
         deployment.feed.signal = over_time(inputs, item, self.steps, self.circuit)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Overflow")  # the chip wraps around in the same way
-            deployment.simulator.run_steps(self.steps)
+        deployment.run_steps(self.steps)
         return deployment.probed.response(deployment.simulator.data, 1, self.steps)
 
     def _come_to_rest(self) -> None:

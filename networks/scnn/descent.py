@@ -26,6 +26,8 @@ class Recipe:
     """The weight of each layer's mean squared activity in the loss."""
     smoothing: float = 0.0
     """The share of each label that is spread over all classes."""
+    max_bias: float = 1.0
+    """Up to the threshold, no neuron fires without input, so an image's onset starts no burst."""
 
 
 class Descent:
@@ -145,4 +147,6 @@ class Descent:
             loss = error + recipe.rate_penalty * effort
         gradients = tape.gradient(loss, self._weights)
         self._optimizer.apply_gradients(zip(gradients, self._weights, strict=True))
+        for bias in self._weights[len(self._form.kernels) : -1]:
+            bias.assign(tf.minimum(bias, recipe.max_bias))
         return error

@@ -39,7 +39,7 @@ def initial_parameters(
         windows = sliding_window_view(padded, (3, 3), axis=(1, 2))
         current = np.tensordot(windows, kernel, axes=([4, 5, 3], [0, 1, 2]))
         scale = CURRENT_SPREAD / np.maximum(current.std(axis=(0, 1, 2)), 0.1)
-        bias = 1 - scale * current.mean(axis=(0, 1, 2))
+        bias = np.minimum(1 - scale * current.mean(axis=(0, 1, 2)), 1)
         kernels.append((kernel * scale).astype(np.float32))
         biases.append(bias.astype(np.float32))
         even = activity(current * scale + bias)[:, : rows // 2 * 2, : columns // 2 * 2]

@@ -26,7 +26,7 @@ def test_the_mapper_counts_what_nengo_loihi_builds(circuit):
     with deployment.simulator as simulator:
         assert len(simulator.model.blocks) == deployment.cores
         for layer in deployment.blocks:
-            blocks = simulator.model.objs[layer.ensemble]["out"]
+            blocks = deployment.cores_of(layer)
             built = np.max([[used for used, _ in b.utilization().values()] for b in blocks], axis=0)
             expected = core_load(deployment.graph, layer, deployment.blocks)
             assert np.all(built <= expected)

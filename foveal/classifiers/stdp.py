@@ -1,0 +1,215 @@
+"""The Diehl-Cook network as a classifier."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from foveal.classifiers.answers import NON_DIGIT, SILENCE, Answers
+from foveal.classifiers.base import Batch, Classifier, Form
+from foveal.classifiers.encoders import Encoder, make_encoder
+from foveal.classifiers.stdp_presets import PRESETS, Plan, tuning_for
+from foveal.data.arrays import fingerprints
+from foveal.data.dataset import balanced
+from hardware import get_backend
+from hardware.backend import Backend
+from hardware.circuit import Circuit, SpikeTrains
+from hardware.errors import FovealError, check_count, check_fraction, check_positive, look_up
+from hardware.fast.backend import Fast
+from hardware.loihi.mapping import LIMITS
+from hardware.progress import log
+from networks.diehl_cook import training
+from networks.diehl_cook.labelling import READOUTS, evidence
+from networks.diehl_cook.loihi_form import loihi_circuit
+from networks.diehl_cook.network import EXCITATORY, DiehlCookNetwork
+from networks.diehl_cook.parameters import Parameters, untrained_weights
+from networks.diehl_cook.presentation import Stimuli, respond
+
+TUNING_IMAGES = 256
+LOIHI_LABELS_PER_NEURON = 50
+MAX_WEIGHTS = 2**28
+
+
+class DiehlCook(Classifier):
+    """One layer of competing neurons that learns by STDP, and is labelled afterwards.
+
+    Settings left as None follow the preset.
+
+    Parameters
+    ----------
+    encoder : an `Encoder`, or the name of one; by default the pixels
+    preset : "default", or "paper" for Maier et al.'s protocol
+    n_neurons : how many neurons compete
+    epochs : passes over the training images; a fraction stops early
+    learning_rate : as a multiple of Diehl and Cook's
+    reset : the share of neurons, the least confident, that are reset to detect non-digits
+    readout : "mixture" of the neurons' class distributions, or Diehl and Cook's "vote"
+    backend : where it is trained: "fast", "reference" or "tensorflow"
+    seed : the same seed trains the same model
+    """
+
+    kind = "stdp"
+    parameters_: Parameters
+
+    def __init__(
+        self,
+        encoder: Encoder | str | None = None,
+        *,
+        preset: str = "default",
+        n_neurons: int | None = None,
+        epochs: float | None = None,
+        learning_rate: float | None = None,
+        reset: float = 0.1,
+        readout: str = "mixture",
+        backend: str = "fast",
+        seed: int = 0,
+    ) -> None:
+        self.encoder = encoder
+        self.preset = preset
+        self.n_neurons = n_neurons
+        self.epochs = epochs
+        self.learning_rate = learning_rate
+        self.reset = reset
+        self.readout = readout
+        self.backend = backend
+        self.seed = seed
+
+    def check_settings(self) -> None:
+        self._plan()
+        check_fraction("reset", self.reset)
+        check_count("seed", self.seed, least=0)
+        look_up("readout", self.readout, READOUTS)
+        if get_backend(self.backend).loihi_only:
+            raise FovealError(f"{self.backend} has no STDP; train on fast, reference or tensorflow")
+        get_backend(self.backend).require()
+
+    def _plan(self) -> Plan:
+        changes: dict[str, Any] = {}
+        if self.encoder is not None:
+            changes["encoder"] = make_encoder(self.encoder)
+        if self.n_neurons is not None:
+            changes["n_neurons"] = check_count("n_neurons", self.n_neurons, least=2)
+        for name in ("epochs", "learning_rate"):
+            if getattr(self, name) is not None:
+                changes[name] = check_positive(name, getattr(self, name))
+        return dataclasses.replace(look_up("preset", self.preset, PRESETS), **changes)
+
+    def _fit(self, images: np.ndarray, targets: np.ndarray) -> None:
+        plan, kind, rng = self._plan(), get_backend(self.backend), np.random.default_rng(self.seed)
+        self.encoder_ = plan.encoder
+        used = balanced(targets, plan.n_images or len(images), self.seed)
+        sample = self._encode(images[rng.permutation(used)[:TUNING_IMAGES]])
+        if not sample.any():
+            raise FovealError("the training images are blank: the encoder finds nothing in them")
+        if plan.n_neurons * sample.shape[1] > MAX_WEIGHTS:
+            raise FovealError(
+                f"{plan.n_neurons:,} neurons with {sample.shape[1]:,} inputs each make over "
+                f"{MAX_WEIGHTS:,} weights; use fewer neurons or smaller images"
+            )
+        tuning = tuning_for(plan.encoder, self.size_, sample)
+        untrained = untrained_weights(plan.n_neurons, sample.shape[1], tuning.weight_sum, self.seed)
+
+        def show(indices: np.ndarray) -> Stimuli:
+            return self._stimuli(images[indices], tuning.max_rate, self.seed)
+
+        count = max(1, plan.images_to_present(len(used)))
+        order = np.concatenate([rng.permutation(used) for _ in range(-(-count // len(used)))])[
+            :count
+        ]
+        state = training.Learned(untrained)
+        training.learn(kind, state, show, order, tuning=tuning, learning_rate=plan.learning_rate)
+
+        frozen = DiehlCookNetwork(state.weights, state.theta).circuit()
+        table, silent = training.label(kind, frozen, show, used, targets)
+        none_reset = np.zeros(plan.n_neurons, bool)
+        labelled = Parameters(state.weights, state.theta, tuning.max_rate, table, table, none_reset)
+        self.parameters_ = self._with_loihi_labels(
+            labelled.with_reset(self.reset, untrained), show, rng.permutation(used), targets
+        )
+        self.training_ = {
+            "epochs": count / len(used),
+            "n_images": count,
+            "images_per_second": count / state.seconds,
+            "n_presentations": state.n_presentations,
+            "presentations_per_second": state.n_presentations / state.seconds,
+            "silent": silent,
+            "warnings": self._troubles(silent),
+        }
+        for trouble in self.training_["warnings"]:
+            log.warning("%s", trouble)
+
+    @staticmethod
+    def _with_loihi_labels(
+        parameters: Parameters, show: training.Show, order: np.ndarray, targets: np.ndarray
+    ) -> Parameters:
+        if sum(parameters.weights.shape) > LIMITS.input_axons:
+            return parameters  # no core takes this many inputs, as deploying it will say
+        chosen = order[: LOIHI_LABELS_PER_NEURON * len(parameters.theta)]
+        circuit = loihi_circuit(parameters.weights, parameters.theta)
+        table, _ = training.label(Fast, circuit, show, chosen, targets)
+        return dataclasses.replace(parameters, loihi_class_counts=table)
+
+    def _troubles(self, silent: float) -> list[str]:
+        troubles = []
+        if silent > 0.2:
+            troubles.append(
+                f"the network stays silent on {silent:.0%} of the training images; "
+                "try more neurons, fewer epochs or another encoder"
+            )
+        speaking = self.parameters_.class_counts[~self.parameters_.is_reset]
+        covered = np.unique(speaking[speaking.any(axis=1)].argmax(axis=1))
+        if len(covered) < 0.75 * len(self.classes_):
+            troubles.append(
+                f"the network has collapsed onto {len(covered)} of {len(self.classes_)} classes; "
+                "try more neurons, more epochs or another encoder"
+            )
+        return troubles
+
+    def _encode(self, images: np.ndarray) -> np.ndarray:
+        return self.encoder_(images).reshape(len(images), -1)
+
+    def _stimuli(self, images: np.ndarray, max_rate: float, seed: int) -> Stimuli:
+        seeds = fingerprints(images) ^ np.uint64(seed % 2**32 << 32)
+        return Stimuli(self._encode(images) * np.float32(max_rate), seeds)
+
+    def _form(self, backend: type[Backend]) -> Form:
+        weights, theta = self.parameters_.weights, self.parameters_.theta
+        if backend.loihi_only:
+            circuit = loihi_circuit(weights, theta)
+        else:
+            circuit = DiehlCookNetwork(weights, theta).circuit()
+        return Form(circuit, training.steps_of(circuit), (EXCITATORY,))
+
+    def inputs(self, images: np.ndarray, circuit: Circuit, steps: int) -> SpikeTrains:
+        stimuli = self._stimuli(images, self.parameters_.max_rate, self.provenance_["seed"])
+        return stimuli.spikes(slice(None), 0, circuit.dt, steps)
+
+    def _answer(self, backend: Backend, images: np.ndarray) -> Batch:
+        own = self.parameters_
+        stimuli = self._stimuli(images, own.max_rate, self.provenance_["seed"])
+        response, presentations = respond(backend, stimuli)
+        table = own.loihi_class_counts if backend.loihi_only else own.class_counts
+        readout = look_up("readout", self.readout, READOUTS)(table, own.is_reset)
+        support = evidence(response.counts[EXCITATORY], readout)
+        classes, none = support[:, :-1], support[:, -1]
+
+        total = classes.sum(axis=1, keepdims=True)
+        even = np.full(classes.shape, 1 / len(self.classes_))
+        probabilities = np.divide(classes, total, out=even, where=total > 0)
+        silent = ~support.any(axis=1)
+        reasons = np.select([silent, none > classes.max(axis=1)], [SILENCE, NON_DIGIT], "")
+        # The reset neurons' share decides; a low confidence only breaks its many ties.
+        share = np.divide(none, support.sum(axis=1), out=np.ones(len(none)), where=~silent)
+        unfamiliarity = share + 0.01 * (1 - probabilities.max(axis=1))
+        answers = Answers(self.classes_, probabilities, reasons, unfamiliarity)
+        return Batch(answers, response, presentations)
+
+    def _pack(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        arrays = dict(vars(self.parameters_))
+        return {"max_rate": arrays.pop("max_rate")}, arrays
+
+    def _unpack(self, values: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+        names = [field.name for field in dataclasses.fields(Parameters) if field.name not in values]
+        self.parameters_ = Parameters(**values, **{name: arrays[name] for name in names})
+        if self.parameters_.class_counts.shape[1:] != self.classes_.shape:
+            raise FovealError("its labels do not fit its classes")

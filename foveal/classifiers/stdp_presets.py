@@ -1,0 +1,50 @@
+"""The Diehl-Cook network's settings."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from foveal.classifiers.encoders import Encoder, Pixels, Prewitt
+from foveal.data.arrays import Size
+from networks.diehl_cook.parameters import PIXEL_RATE, Tuning
+
+MAX_DEFAULT_EPOCHS = 50
+
+
+@dataclass(frozen=True)
+class Plan:
+    encoder: Encoder
+    n_neurons: int
+    learning_rate: float
+    epochs: float | None = None
+    """None for as many as the neurons need."""
+    n_images: int | None = None
+    """How many of the training images to use, evenly from all classes. None for all."""
+
+    def images_to_present(self, available: int) -> int:
+        if self.epochs is not None:
+            return round(self.epochs * available)
+        needed = 150 * min(self.n_neurons, 400)
+        return available * min(-(-needed // available), MAX_DEFAULT_EPOCHS)
+
+
+PRESETS = {
+    "default": Plan(Pixels(), n_neurons=400, learning_rate=3),
+    "paper": Plan(Pixels(), n_neurons=100, learning_rate=10, epochs=2, n_images=6000),
+}
+
+# Maier et al. do not give these for the last three. They are what reproduces their tables.
+PAPER_SIZE = (28, 28)
+PAPER_TUNINGS: dict[Encoder, Tuning] = {
+    Pixels(): Tuning(PIXEL_RATE, 78),
+    Pixels(stride=2): Tuning(2 * PIXEL_RATE, 19.5, depression=0.1),
+    Prewitt(): Tuning(PIXEL_RATE, 156),
+    Prewitt(stride=2): Tuning(PIXEL_RATE, 78),
+}
+
+
+def tuning_for(encoder: Encoder, size: Size, sample: np.ndarray) -> Tuning:
+    """The paper's where it has one, or else what suits a sample of encoded images."""
+    if size == PAPER_SIZE and encoder in PAPER_TUNINGS:
+        return PAPER_TUNINGS[encoder]
+    return Tuning.for_inputs(sample)

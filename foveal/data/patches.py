@@ -1,0 +1,18 @@
+"""Images that belong to no class, for trying rejection without a download."""
+
+import numpy as np
+
+from foveal.data.arrays import Size, as_images
+from foveal.data.pictures import resize
+
+
+def photo_patches(count: int, size: Size, seed: int = 0) -> np.ndarray:
+    """Random parts of the two photographs that come with scikit-learn."""
+    from sklearn.datasets import load_sample_images
+
+    photos, rng = as_images(load_sample_images().images), np.random.default_rng(seed)
+    patches = []
+    for side in rng.integers(60, 300, count):
+        photo, top, left = rng.integers(np.subtract(photos.shape, (0, side, side)))
+        patches.append(resize(photos[photo, top : top + side, left : left + side], size))
+    return np.stack(patches)

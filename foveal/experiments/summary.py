@@ -1,0 +1,47 @@
+"""Evaluations in words, for the terminal and the report alike."""
+
+from collections.abc import Sequence
+
+from foveal.experiments.evaluation import Evaluation
+
+FIGURES = {
+    "n_images": ("images", "{:,}"),
+    "steps": ("steps", "{}"),
+    "accuracy": ("accuracy", "{:.2%}"),
+    "accuracy_with_rejection": ("accuracy with rejection", "{:.2%}"),
+    "agreement": ("agreement with the first", "{:.2%}"),
+    "outliers_rejected": ("outliers rejected", "{:.2%}"),
+    "outliers_silent": ("outliers without a spike", "{:.2%}"),
+    "auroc": ("AUROC against outliers", "{:.4f}"),
+    "images_per_second": ("images per second", "{:,.1f}"),
+    "spikes": ("spikes per image", "{:,.0f}"),
+    "synaptic_operations": ("synaptic operations", "{:,.0f}"),
+    "neuron_updates": ("neuron updates", "{:,.0f}"),
+    "activation_sparsity": ("activation sparsity", "{:.2%}"),
+}
+
+
+def figure_rows(results: Sequence[Evaluation]) -> list[list[str]]:
+    figures = [result.as_dict() for result in results]
+    rows = [["backend", *(result.backend for result in results)]]
+    rows += [
+        [title, *(form.format(each[key]) for each in figures)]
+        for key, (title, form) in FIGURES.items()
+        if key in figures[0]
+    ]
+    energies = (f"{1e6 * result.costs.energy_joules['loihi']:,.1f}" for result in results)
+    rows.append(["estimated microjoules on Loihi", *energies])
+    rows += [
+        [f"accuracy at {steps} steps", *(f"{r.accuracy_by_steps[steps]:.2%}" for r in results)]
+        for steps in list(results[0].accuracy_by_steps)[:-1]
+    ]
+    return rows
+
+
+def divergences(results: Sequence[Evaluation]) -> list[str]:
+    return [
+        f"accuracy falls from {results[0].backend} to {result.backend}; the first layer to diverge "
+        f"is {layer}, by {result.difference_by_layer[layer]:.1%} of its spikes"
+        for result in results
+        if (layer := result.diverges_at) and result.difference_by_layer
+    ]

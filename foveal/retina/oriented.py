@@ -1,0 +1,26 @@
+"""Filters that answer to edges of one orientation."""
+
+import numpy as np
+
+from foveal.retina.cells import as_intensity
+
+
+def prewitt_edges(image: np.ndarray, *, orientations: int = 2) -> np.ndarray:
+    """Rectified edges of images (..., rows, columns), as (..., rows, columns, 2 * orientations).
+
+    The two Prewitt operators, divided by 3 and padded with zeros, are steered to evenly spaced
+    orientations, the first of them vertical edges. The channels of the opposite sign follow.
+
+    Reference: Maier et al., section 3.2, who use two orientations.
+    """
+    padded = np.pad(as_intensity(image), [(0, 0)] * (np.ndim(image) - 2) + [(1, 1), (1, 1)])
+    down = padded[..., :-2, :] + padded[..., 1:-1, :] + padded[..., 2:, :]
+    across = padded[..., :-2] + padded[..., 1:-1] + padded[..., 2:]
+    vertical, horizontal = down[..., :-2] - down[..., 2:], across[..., :-2, :] - across[..., 2:, :]
+    angles = np.pi * np.arange(orientations) / orientations
+    steering = np.column_stack([np.cos(angles), np.sin(angles)]).round(12) / 3
+    edges = np.empty((*vertical.shape, 2 * orientations), np.float32)
+    for k, (cos, sin) in enumerate(steering.astype(np.float32)):
+        response = cos * vertical + sin * horizontal
+        edges[..., k], edges[..., orientations + k] = response, -response
+    return np.clip(edges, 0, 1, out=edges)

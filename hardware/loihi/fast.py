@@ -1,0 +1,118 @@
+"""The `loihi-fast` backend: our engine, on the integers that NengoLoihi would send to the chip."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from hardware.backend import Backend
+from hardware.circuit import Inputs, Record, Response
+from hardware.fast.engine import Core, Engine
+from hardware.fast.wiring import Patch, Synapses, cut_tiles, tile_of
+from hardware.graph import Layer, refuse
+from hardware.loihi.compartments import DECAY_BITS, Compartment
+from hardware.loihi.deployment import Deployment
+
+
+class FastEmulator(Backend):
+    name = "loihi-fast"
+    summary = "our Numba engine on Loihi's integers; bit-exact with loihi"
+    loihi_only = True
+    batch_hint = 1024
+
+    def _build(self) -> None:
+        deployment = Deployment(self.circuit, Record())
+        with deployment.simulator:
+            self._engine = load_engine(deployment, self.steps, self.record)
+
+    def _run(self, inputs: Inputs) -> Response:
+        return self._engine.run(inputs)
+
+
+def load_engine(
+    deployment: Deployment, steps: int, record: Record, cell: Any = Compartment
+) -> Engine:
+    circuit, entry = deployment.probed.circuit, deployment.graph.layers[0].ensemble
+    for link in circuit.network.all_connections:
+        if link.pre_obj == entry.neurons and link.pre is not link.pre_obj:
+            refuse(link, "must take all the neurons of the layer on the host")
+    cells = [cell(*_constants(deployment, layer)) for layer in deployment.blocks]
+    # The host computes in double precision, and hears from the chip one step late.
+    core = Core(cells, _patches(deployment), np.int32, entry_dtype=np.float64, output_delay=1)
+    return Engine(circuit, deployment.graph, core, steps, record)
+
+
+def _constants(deployment: Deployment, layer: Layer) -> Compartment:
+    constants = Compartment._make(np.zeros(layer.size, np.int32) for _ in Compartment._fields)
+    for core in deployment.cores_of(layer):
+        given = core.compartment
+        own = Compartment(
+            bias=given.bias,
+            current_kept=2**DECAY_BITS - 1 - given.decay_u,
+            voltage_kept=2**DECAY_BITS - given.decay_v,
+            threshold=given.vth,
+            floor=given.vmin,
+            ceiling=given.vmax,
+            pause=given.refract_delay - 1,
+        )
+        neurons = deployment.neurons_of(core)
+        for values, part in zip(constants, own, strict=True):
+            values[neurons] = part
+    return constants
+
+
+def _patches(deployment: Deployment) -> Iterator[Patch]:
+    """Every synapse on the chip, gathered from the cores into the engine's tiles."""
+    numbers = {
+        core: layer.first + deployment.neurons_of(core)
+        for layer in deployment.blocks
+        for core in deployment.cores_of(layer)
+    }
+    senders = {each: np.arange(each.n_neurons) for each in deployment.simulator.model.inputs}
+    axons = defaultdict(list)
+    for sender, neurons in (senders | numbers).items():
+        for axon in sender.axons:
+            axons[axon.target].append((neurons, axon))
+
+    tiles = cut_tiles(deployment.graph)
+    tile = tile_of(tiles, np.arange(tiles.first[-1]))
+    # Cores that start in one tile cover the same rows. One such stripe at a time bounds memory.
+    for _, cores in itertools.groupby(numbers, key=lambda core: tile[numbers[core][0]]):
+        parts = [
+            _unshare(synapse, axons[synapse], numbers[core])
+            for core in cores
+            for synapse in core.synapses
+        ]
+        if not parts:
+            continue
+        source, target, weight = map(np.concatenate, zip(*parts, strict=True))
+        pair = tile[target] * len(tiles.first) + tile[source]
+        order = np.argsort(pair, kind="stable")
+        for own in np.split(order, np.flatnonzero(np.diff(pair[order])) + 1):
+            first_source, first_target = tiles.first[tile[[source[own[0]], target[own[0]]]]]
+            synapses = Synapses(source[own] - first_source, target[own] - first_target, weight[own])
+            yield Patch(first_source, first_target, synapses, delay=1)
+
+
+def _unshare(synapse: Any, axons: list[tuple[np.ndarray, Any]], targets: np.ndarray) -> Synapses:
+    """Spell out a core's stored weights, which axons share by way of a base and an atom."""
+    source, axon_index, atom = map(
+        np.concatenate,
+        zip(*((n, a.compartment_map, a.compartment_atoms) for n, a in axons), strict=True),
+    )
+    bases, sets = synapse.axon_compartment_bases, synapse.axon_to_weight_map
+    base = np.zeros_like(axon_index) if bases is None else bases[axon_index]
+    used = (axon_index >= 0) & (base >= 0)
+    weight_set = axon_index[used] if sets is None else sets[axon_index[used]]
+
+    n_atoms = len(synapse.weights[0])
+    lengths = np.repeat([weights.shape[1] for weights in synapse.weights], n_atoms)
+    weights, indices = (np.concatenate(a, axis=None) for a in (synapse.weights, synapse.indices))
+    stored = csr_array((weights, indices, np.concatenate([[0], np.cumsum(lengths)])))
+    rows = stored[weight_set * n_atoms + atom[used]]
+    repeats = np.diff(rows.indptr)
+    target = targets[rows.indices + np.repeat(base[used], repeats)]
+    return Synapses(np.repeat(source[used], repeats), target, rows.data)

@@ -1,0 +1,224 @@
+"""The whole network in one loop, calling the step functions of its neuron type and its rule.
+
+A trace is never stepped: it is read from a table, by the time since the spike that set it. Only
+neurons that have fired are depressed and normalised, since the others would not change.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hardware.circuit import SpikeTrains
+from hardware.lanes import as_bits, inline, kernel, load, lowest_bit, store
+from networks.diehl_cook.neurons import REST, Membrane, MembraneState, integrate
+from networks.diehl_cook.stdp import Plasticity, depress, normalising_factor, potentiate
+
+GROUP = 16
+NEVER = -1
+
+
+class Network(NamedTuple):
+    """Arrays over neurons are padded to whole groups, with neurons that have no weights."""
+
+    membrane: Membrane
+    inhibition: float
+    weights: np.ndarray
+    """(inputs, neurons)."""
+    theta: np.ndarray
+
+
+class Learning(NamedTuple):
+    rule: Plasticity
+    pre: np.ndarray
+    """The value of each trace, by the steps since its spike."""
+    post1: np.ndarray
+    post2: np.ndarray
+
+
+class Scratch(NamedTuple):
+    state: MembraneState
+    theta: np.ndarray
+    """In single precision, and without the decay since the presentation began."""
+    fired: np.ndarray
+    """The neurons that fire in this step."""
+    step_bounds: np.ndarray
+    arrivals: np.ndarray
+    """The inputs that spike at step t are ``step_bounds[t]:step_bounds[t + 1]`` of these."""
+    last_input: np.ndarray
+    last_output: np.ndarray
+    """The step of each input's and each neuron's latest spike."""
+    winners: np.ndarray
+    """The neurons that have fired in this presentation."""
+
+
+@inline
+def begin(network: Network, trains: SpikeTrains, item: int, scratch: Scratch) -> None:
+    """Come to rest, and sort the item's input spikes by step."""
+    state, bounds = scratch.state, scratch.step_bounds
+    for neuron in range(len(network.theta)):
+        state.voltage[neuron] = REST
+        state.ge[neuron] = state.gi[neuron] = state.refractory_steps[neuron] = 0
+        scratch.theta[neuron] = network.theta[neuron]
+    own = range(np.uintp(trains.start[item]), np.uintp(trains.stop[item]))
+    for step in range(len(bounds)):
+        bounds[step] = 0
+    for spike in own:
+        bounds[trains.step[spike] + 2] += 1
+    for step in range(1, len(bounds)):
+        bounds[step] += bounds[step - 1]
+    for spike in own:
+        place = trains.step[spike] + 1
+        scratch.arrivals[bounds[place]] = trains.neuron[spike]
+        bounds[place] += 1
+
+
+@inline
+def deliver_spikes(network: Network, scratch: Scratch, step: int) -> None:
+    ge, width = scratch.state.ge, len(network.theta)
+    for arrival in range(scratch.step_bounds[step], scratch.step_bounds[step + 1]):
+        row = scratch.arrivals[arrival] * width
+        at = 0
+        while at < width:
+            store(ge, at, load(ge, at, GROUP) + load(network.weights, row + at, GROUP))
+            at += GROUP
+
+
+@inline
+def advance(network: Network, scratch: Scratch, fade: float) -> int:
+    """Step every neuron, and inhibit for the next step. Returns how many fired."""
+    n_fired = 0
+    for group in range(len(network.theta) // GROUP):
+        at = group * GROUP
+        theta = load(scratch.theta, at, GROUP) * fade
+        state, spiked = integrate(network.membrane, load(scratch.state, at, GROUP), theta)
+        store(scratch.state, at, state)
+        bits = as_bits(spiked)
+        while bits:
+            scratch.fired[n_fired] = at + lowest_bit(bits)
+            n_fired += 1
+            bits &= bits - 1
+    if n_fired:
+        gi = scratch.state.gi
+        for at in range(0, len(gi), GROUP):
+            store(gi, at, load(gi, at, GROUP) + n_fired * network.inhibition)
+        for k in range(n_fired):
+            gi[scratch.fired[k]] -= network.inhibition
+    return n_fired
+
+
+@inline
+def record(
+    scratch: Scratch, n_fired: int, counts: np.ndarray, raster: np.ndarray, step: int
+) -> None:
+    for k in range(n_fired):
+        counts[scratch.fired[k]] += 1
+        if raster.size:
+            raster[step, scratch.fired[k]] = True
+
+
+@kernel
+def infer(
+    network: Network, trains: SpikeTrains, scratch: Scratch, counts: np.ndarray, raster: np.ndarray
+) -> None:
+    for item in range(len(trains.start)):
+        begin(network, trains, item, scratch)
+        for step in range(raster.shape[1]):
+            deliver_spikes(network, scratch, step)
+            n_fired = advance(network, scratch, 1.0)
+            if n_fired:
+                record(scratch, n_fired, counts[item], raster[item], step)
+
+
+@inline
+def depress_winners(
+    weights: np.ndarray, learning: Learning, scratch: Scratch, n_winners: int, step: int
+) -> None:
+    for arrival in range(scratch.step_bounds[step], scratch.step_bounds[step + 1]):
+        source = scratch.arrivals[arrival]
+        scratch.last_input[source] = step
+        for k in range(n_winners):
+            neuron = scratch.winners[k]
+            post1 = learning.post1[np.uintp(step - scratch.last_output[neuron])]
+            weights[source, neuron] = depress(learning.rule, weights[source, neuron], post1)
+
+
+@inline
+def potentiate_neuron(
+    weights: np.ndarray, learning: Learning, scratch: Scratch, neuron: int, step: int
+) -> None:
+    post2 = learning.post2[step - scratch.last_output[neuron]]
+    for source in range(len(weights)):
+        if scratch.last_input[source] != NEVER:
+            pre = learning.pre[np.uintp(step - scratch.last_input[source])]
+            weights[source, neuron] = potentiate(learning.rule, weights[source, neuron], pre, post2)
+
+
+@inline
+def normalise(weights: np.ndarray, rule: Plasticity, neuron: int) -> None:
+    total = 0.0
+    for source in range(len(weights)):
+        total += weights[source, neuron]
+    factor = normalising_factor(rule, total)
+    for source in range(len(weights)):
+        weights[source, neuron] *= factor
+
+
+@inline
+def present(
+    network: Network, learning: Learning, scratch: Scratch, counts: np.ndarray, raster: np.ndarray
+) -> int:
+    """One presentation with plasticity on. Returns how many spikes it drew."""
+    weights, membrane = network.weights, network.membrane
+    for source in range(len(weights)):
+        scratch.last_input[source] = NEVER
+    n_winners = n_spikes = 0
+    fade = 1.0
+    for step in range(len(raster)):
+        deliver_spikes(network, scratch, step)
+        n_fired = advance(network, scratch, fade)
+        fade *= membrane.theta_decay
+        depress_winners(weights, learning, scratch, n_winners, step)
+        for k in range(n_fired):
+            neuron = scratch.fired[k]
+            if counts[neuron]:
+                potentiate_neuron(weights, learning, scratch, neuron, step)
+            else:
+                scratch.winners[n_winners] = neuron
+                n_winners += 1
+            scratch.last_output[neuron] = step
+            network.theta[neuron] += membrane.theta_step / fade
+            scratch.theta[neuron] = network.theta[neuron]
+        record(scratch, n_fired, counts, raster, step)
+        n_spikes += n_fired
+
+    for neuron in range(len(network.theta)):
+        network.theta[neuron] *= fade
+    if learning.rule.period:
+        for k in range(n_winners):
+            normalise(weights, learning.rule, scratch.winners[k])
+    return n_spikes
+
+
+@kernel
+def learn(
+    network: Network,
+    learning: Learning,
+    trains: SpikeTrains,
+    scratch: Scratch,
+    counts: np.ndarray,
+    raster: np.ndarray,
+    until_fewer_than: int,
+) -> int:
+    """Returns how many items it presented."""
+    for item in range(len(trains.start)):
+        begin(network, trains, item, scratch)
+        if present(network, learning, scratch, counts[item], raster[item]) < until_fewer_than:
+            return item + 1
+    return len(trains.start)
+
+
+@kernel
+def count_arrivals(trains: SpikeTrains, totals: np.ndarray) -> None:
+    for item in range(len(trains.start)):
+        for spike in range(np.uintp(trains.start[item]), np.uintp(trains.stop[item])):
+            totals[trains.neuron[spike]] += 1

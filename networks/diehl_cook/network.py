@@ -1,0 +1,74 @@
+"""The network with conductances: input spikes, plastic excitation and lateral inhibition."""
+
+import nengo
+import numpy as np
+
+from hardware.circuit import Circuit, add_layer
+from networks.diehl_cook.neurons import INITIAL_THETA, ConductanceLIF, InhibitoryConnection
+from networks.diehl_cook.stdp import TripletSTDP
+
+DT = 0.0005
+INHIBITION = 17.0
+EXCITATORY = "excitatory"
+
+
+def add_relay(size: int) -> tuple[nengo.Node, nengo.Ensemble]:
+    """Add an input node, and neurons that pass its spikes on, as rules and Loihi need."""
+    node = nengo.Node(np.zeros(size), label="spikes")
+    relay = add_layer("input", nengo.RectifiedLinear(), 1, np.zeros(size))
+    nengo.Connection(node, relay.neurons, synapse=None)
+    return node, relay
+
+
+class DiehlCookNetwork(nengo.Network):
+    """Every input excites every neuron, and each neuron's spike inhibits all the others.
+
+    Parameters
+    ----------
+    weights : (neurons, inputs)
+    theta : each neuron's threshold offset, in mV
+    rule : how the weights learn. With None, the thresholds are frozen too.
+    neuron : constants for the neurons other than the defaults of `ConductanceLIF`
+
+    Attributes
+    ----------
+    input : the node for input spikes, each 1 / dt high
+    excitatory : the ensemble
+    feed : the connection that holds the weights
+    """
+
+    def __init__(
+        self,
+        weights: np.ndarray,
+        theta: np.ndarray | float = INITIAL_THETA,
+        rule: TripletSTDP | None = None,
+        inhibition: float = INHIBITION,
+        **neuron: float,
+    ) -> None:
+        super().__init__(label="Diehl-Cook", seed=0)
+        n_neurons, n_inputs = weights.shape
+        initial_state = {"theta": np.broadcast_to(theta, n_neurons).copy()}
+        kind = ConductanceLIF(**neuron, adaptive=rule is not None, initial_state=initial_state)
+        with self:
+            self.input, relay = add_relay(n_inputs)
+            self.excitatory = add_layer(EXCITATORY, kind, 1, np.zeros(n_neurons))
+            neurons = self.excitatory.neurons
+            self.feed = nengo.Connection(
+                relay.neurons, neurons, transform=weights, synapse=None, learning_rule_type=rule
+            )
+            # All spikes less a neuron's own: the matrix for that would grow with the square.
+            total, ones = nengo.Node(size_in=1, label="all spikes"), np.ones((1, n_neurons))
+            nengo.Connection(neurons, total, transform=ones, synapse=None)
+            InhibitoryConnection(total, neurons, transform=inhibition * ones.T, synapse=None)
+            self.own = InhibitoryConnection(neurons, neurons, transform=-inhibition, synapse=None)
+
+    def fan_outs(self) -> dict[str, np.ndarray]:
+        weights = self.feed.transform.init
+        rivals = np.full(len(weights), len(weights) - 1)
+        return {"input": np.count_nonzero(weights, axis=0), EXCITATORY: rivals}
+
+    def circuit(self) -> Circuit:
+        memory = {"weights": (self.feed, "weights"), "theta": (self.excitatory.neurons, "theta")}
+        return Circuit(
+            self, self.input, dt=DT, memory=memory if self.feed.learning_rule_type else {}
+        )

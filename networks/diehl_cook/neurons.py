@@ -1,0 +1,155 @@
+"""A conductance-based neuron with an adaptive threshold, and the connection that inhibits it."""
+
+from typing import Any, ClassVar, NamedTuple
+
+import nengo
+import numpy as np
+from nengo.builder import Builder, Signal
+from nengo.builder.connection import build_connection
+from nengo.builder.operator import ElementwiseInc, Reset
+from nengo.dists import Choice
+from nengo.params import BoolParam, NumberParam
+
+from hardware.lanes import Value, at_least, inline, where
+
+REST = -65.0
+"""In mV, as all voltages here. A spike resets to it too."""
+INHIBITORY_REVERSAL = -100.0
+"""Also the lowest voltage. The excitatory reversal potential is 0."""
+THRESHOLD = -72.0
+"""Before theta is added."""
+INITIAL_THETA = 20.0
+TRACE_FLOOR = 1e-20
+"""Conductances decay to this, not to the denormal numbers that some CPUs are slow at."""
+
+
+class Membrane(NamedTuple):
+    """The constants of one step."""
+
+    leak: float
+    ge_decay: float
+    gi_decay: float
+    pause: float
+    theta_decay: float
+    theta_step: float
+
+
+class MembraneState(NamedTuple):
+    voltage: Value
+    ge: Value
+    gi: Value
+    refractory_steps: Value
+
+
+@inline
+def integrate(membrane: Membrane, state: MembraneState, theta: Value) -> tuple[Any, Value]:
+    """One Euler step, after the step's spikes have raised the conductances."""
+    voltage, ge, gi, refractory = state
+    pull = (REST - voltage) - ge * voltage + gi * (INHIBITORY_REVERSAL - voltage)
+    moved = at_least(voltage + membrane.leak * pull, INHIBITORY_REVERSAL)
+    voltage = where(refractory > 0, voltage, moved)
+    spiked = voltage > THRESHOLD + theta
+    following = MembraneState(
+        where(spiked, REST, voltage),
+        ge * membrane.ge_decay + TRACE_FLOOR,
+        gi * membrane.gi_decay + TRACE_FLOOR,
+        where(spiked, membrane.pause, refractory - 1),
+    )
+    return following, spiked
+
+
+class ConductanceLIF(nengo.neurons.NeuronType):
+    """Diehl and Cook's excitatory neuron. Times are in seconds, and voltages in mV.
+
+        tau_m dv/dt = (-65 - v) - ge v + gi (-100 - v)
+
+    An ordinary connection excites it: a spike raises ``ge`` by its weight in the same step. An
+    `InhibitoryConnection` raises ``gi`` for the next step. The neuron spikes above -72 + ``theta``;
+    if it is `adaptive`, theta decays and gains `theta_step` with each spike.
+
+    Probes may ask for ``voltage``, ``theta``, ``ge`` and ``gi``.
+    """
+
+    state: ClassVar = {
+        "voltage": Choice([REST]),
+        "ge": Choice([0]),
+        "gi": Choice([0]),
+        "refractory_steps": Choice([0]),
+        "theta": Choice([INITIAL_THETA]),
+    }
+    spiking = True
+    negative = False
+
+    tau_m = NumberParam("tau_m", low=0, low_open=True)
+    tau_ref = NumberParam("tau_ref", low=0)
+    tau_ge = NumberParam("tau_ge", low=0, low_open=True)
+    tau_gi = NumberParam("tau_gi", low=0, low_open=True)
+    tau_theta = NumberParam("tau_theta", low=0, low_open=True)
+    theta_step = NumberParam("theta_step", low=0)
+    adaptive = BoolParam("adaptive")
+
+    def __init__(
+        self,
+        tau_m: float = 0.1,
+        tau_ref: float = 0.005,
+        tau_ge: float = 0.001,
+        tau_gi: float = 0.002,
+        tau_theta: float = 1e4,
+        theta_step: float = 0.05,
+        adaptive: bool = True,
+        initial_state: dict[str, Any] | None = None,
+    ) -> None:
+        super().__init__(initial_state)
+        self.tau_m, self.tau_ref, self.tau_ge, self.tau_gi = tau_m, tau_ref, tau_ge, tau_gi
+        self.tau_theta, self.theta_step, self.adaptive = tau_theta, theta_step, adaptive
+
+    def membrane(self, dt: float) -> Membrane:
+        if dt > min(self.tau_ge, self.tau_gi):
+            message = f"Euler's method needs a step of at most {min(self.tau_ge, self.tau_gi)} s"
+            raise nengo.exceptions.ValidationError(message, attr="dt", obj=self)
+        return Membrane(
+            leak=dt / self.tau_m,
+            ge_decay=1 - dt / self.tau_ge,
+            gi_decay=1 - dt / self.tau_gi,
+            pause=float(round(self.tau_ref / dt) - 1),  # the step of the spike counts too
+            theta_decay=1 - dt / self.tau_theta if self.adaptive else 1.0,
+            theta_step=float(self.theta_step) if self.adaptive else 0.0,
+        )
+
+    def rates(self, x: np.ndarray, gain: np.ndarray, bias: np.ndarray) -> np.ndarray:
+        """Under a steady input, without inhibition, and at the default initial theta."""
+        conductance = 1 + np.maximum(self.current(x, gain, bias), 0) * self.tau_ge
+        headroom = REST / conductance - (THRESHOLD + INITIAL_THETA)
+        climb = (THRESHOLD + INITIAL_THETA - REST) / np.maximum(headroom, 1e-12)
+        period = self.tau_ref + self.tau_m / conductance * np.log1p(climb)
+        return np.where(headroom > 0, 1 / period, 0)
+
+    def step(
+        self, dt: float, J: np.ndarray, output: np.ndarray, theta: np.ndarray, **state: np.ndarray
+    ) -> None:
+        membrane, current = self.membrane(dt), MembraneState(**state)
+        current.ge[:] += J * dt
+        following, spiked = integrate(membrane, current, theta)
+        for values, new_values in zip(current, following, strict=True):
+            values[:] = new_values
+        theta[:] = theta * membrane.theta_decay + spiked * membrane.theta_step
+        output[:] = spiked / dt
+
+
+class InhibitoryConnection(nengo.Connection):
+    """A connection to `ConductanceLIF` neurons that raises ``gi``. It acts one step later."""
+
+
+@Builder.register(InhibitoryConnection)
+def build_inhibitory_connection(model: Any, connection: InhibitoryConnection) -> None:
+    signals = model.sig[connection.post_obj]
+    if "gi" not in signals:
+        raise nengo.exceptions.BuildError(f"{connection} must end on ConductanceLIF neurons")
+    # A neuron has one input, so a second stands in for it while Nengo builds the connection.
+    excitation, inhibition = signals["in"], Signal(shape=signals["in"].shape, name="inhibition")
+    signals["in"] = inhibition
+    model.add_op(Reset(inhibition))
+    build_connection(model, connection)
+    signals["in"] = excitation
+    # Nengo increments a signal after setting it, which the neurons do: hence the step of delay.
+    model.add_op(ElementwiseInc(Signal(model.dt, name="dt"), inhibition, signals["gi"]))

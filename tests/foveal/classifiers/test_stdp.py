@@ -1,0 +1,123 @@
+import json
+import tracemalloc
+
+import numpy as np
+import pytest
+from scipy.signal import correlate2d
+from sklearn.base import clone
+
+import foveal
+from foveal import DiehlCook, FovealError
+from foveal.data.patches import photo_patches
+
+
+def test_it_learns_digits_and_rejects_photographs(stdp, digits):
+    test = digits[1]
+    result = foveal.evaluate(stdp, test.images, test.labels, outliers=photo_patches(300, (28, 28)))
+    assert result.accuracy > 0.8
+    assert result.rejected < 0.03
+    assert result.outliers_rejected > 0.8
+    assert result.auroc > 0.9
+    assert stdp.parameters_.is_reset.sum() == 10
+    assert stdp.training_["warnings"] == []
+
+
+def test_a_rejection_gives_its_reason(stdp, digits):
+    images = np.stack([np.zeros((28, 28)), np.full((28, 28), 0.6), digits[1].images[0] / 255])
+    assert [a.reason for a in stdp.classify(images)] == ["silence", "non-digit neurons", None]
+    assert stdp.score(images[:1], stdp.predict(images[:1])) == 0
+
+
+def test_an_answer_depends_on_the_model_and_the_image_alone(stdp, digits, monkeypatch, tmp_path):
+    images = digits[1].images[:200]
+    expected = stdp.predict_proba(images)
+    stdp.save(tmp_path / "stdp.npz")
+    monkeypatch.setenv("FOVEAL_THREADS", "3")
+    loaded = foveal.load(tmp_path / "stdp.npz")
+    np.testing.assert_array_equal(loaded.predict_proba(images[::-1] / 255)[::-1], expected)
+    np.testing.assert_array_equal(loaded.predict_proba(images[7]), expected[7:8])
+    for backend in ("reference", "tensorflow"):
+        np.testing.assert_array_equal(stdp.predict_proba(images[:5], backend=backend), expected[:5])
+
+
+def test_the_form_for_loihi_is_nearly_as_good(stdp, digits):
+    test, patches = digits[1], photo_patches(300, (28, 28))
+    fast, chip = foveal.compare(
+        stdp, test.images, test.labels, backends=["fast", "loihi-fast"], outliers=patches
+    )
+    assert chip.accuracy > fast.accuracy - 0.03
+    assert chip.outliers_rejected > 0.8
+    ours, stock = (stdp.spikes(test.images[:3], backend=name) for name in ("loihi-fast", "loihi"))
+    np.testing.assert_array_equal(ours["excitatory"], stock["excitatory"])
+
+
+def test_training_on_the_reference_gives_the_same_model(digits):
+    few, model = digits[0].limit(10), DiehlCook("pixels-half", n_neurons=10, epochs=1)
+    ours, theirs = (
+        clone(model).set_params(backend=name).fit(few.images, few.labels).parameters_
+        for name in ("fast", "reference")
+    )
+    np.testing.assert_allclose(ours.weights, theirs.weights, atol=1e-5)
+    np.testing.assert_array_equal(ours.class_counts, theirs.class_counts)
+
+
+@pytest.mark.parametrize(
+    ("encoder", "size"),
+    [
+        ("prewitt-half", None),
+        ("rank-order", None),
+        ("dog", None),
+        ("pixels", (40, 56)),
+        ("pixels", (12, 12)),
+    ],
+)
+def test_any_encoder_and_size_needs_no_tuning(encoder, size):
+    train, test = foveal.load_dataset("sample", size=size)
+    model = DiehlCook(encoder, preset="paper").fit(train.images, train.labels)
+    assert model.score(test.images, test.labels) > 0.7
+    assert model.set_params(readout="vote").score(test.images, test.labels) > 0.6
+
+
+def test_prewitt_and_half_pixels_are_the_papers_filters():
+    image = np.random.default_rng(0).random((1, 6, 8))
+    kernel = np.array([[1, 0, -1]] * 3) / 3
+    maps = [correlate2d(image[0], k, "same") for k in (kernel, kernel.T, -kernel, -kernel.T)]
+    expected = np.maximum(np.stack(maps, axis=-1), 0)
+    np.testing.assert_allclose(foveal.Prewitt()(image)[0], expected, atol=1e-6)
+    np.testing.assert_allclose(foveal.Prewitt(stride=2)(image)[0], expected[::2, ::2], atol=1e-6)
+    halved = image.reshape(3, 2, 4, 2).mean(axis=(1, 3))
+    np.testing.assert_allclose(foveal.Pixels(stride=2)(image)[0, ..., 0], halved, atol=1e-6)
+
+
+def test_training_says_when_it_collapses_or_stays_silent(digits, run, tmp_path):
+    few = digits[0].limit(200)
+    np.savez(tmp_path / "faint.npz", images=few.images // 20, labels=few.labels)
+    options = ["--data", tmp_path / "faint.npz", "--out", tmp_path / "m.npz", "--epochs", 1]
+    status, output, errors = run("train", "stdp", *options, "--neurons", 20, "--json")
+    assert (status, json.loads(output)["presentations_per_second"] > 0) == (0, True)
+    assert "warning: the network stays silent on 100%" in errors
+    assert "warning: the network has collapsed onto 0 of 10 classes" in errors
+
+
+def test_memory_does_not_grow_with_the_images_presented(digits):
+    few, peaks = digits[0].limit(500), []
+    for epochs in (1, 20, 100):
+        tracemalloc.start()
+        DiehlCook(n_neurons=20, epochs=epochs).fit(few.images, few.labels)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[2] < 1.1 * peaks[1]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"backend": "loihi"}, "loihi has no STDP"),
+        ({"reset": 1.5}, "reset must be"),
+        ({"encoder": "prewit"}, "unknown encoder 'prewit'; did you mean 'prewitt'"),
+        ({"n_neurons": 10**7}, "use fewer neurons"),
+    ],
+)
+def test_mistakes(digits, settings, message):
+    with pytest.raises(FovealError, match=message):
+        DiehlCook(**settings).fit(digits[1].images, digits[1].labels)

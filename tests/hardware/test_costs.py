@@ -1,0 +1,32 @@
+import numpy as np
+import pytest
+from nengo.builder.transforms import conv2d
+
+from hardware.circuit import Record
+from hardware.costs import count_costs
+from hardware.fast.backend import Fast
+from networks.scnn.network import fold_kernel, fold_readout, running_circuit
+from tests.circuits import random_cnn, random_inputs
+
+
+def test_costs_equal_a_count_over_binary_spikes_and_weights():
+    parameters = random_cnn((11, 10, 1), (3, 5))
+    parameters.kernels[1][0, :, 1] = 0
+    circuit = running_circuit(parameters)
+    record = Record(spikes=parameters.layers, totals=True)
+    response = Fast(circuit, 30, record).run(random_inputs(circuit, 4))
+    first, second, third = (response.spikes[name].astype(float) for name in parameters.layers)
+
+    kernels = [1.0 * (k != 0) for k in (parameters.kernels[0], fold_kernel(parameters.kernels[1]))]
+    operations = (
+        conv2d(first.reshape(-1, 11, 10, 1), kernels[0], "SAME").sum()
+        + conv2d(second.reshape(-1, 11, 10, 3)[:, :10], kernels[1], "SAME", (2, 2)).sum()
+        + (third @ (fold_readout(parameters.readout, (5, 5, 5)) != 0).T).sum()
+    )
+    activations = np.concatenate([first, second, third], axis=2)
+    costs = count_costs(circuit, response.totals, steps=4 * 30, images=4)
+    assert costs.synaptic_operations == operations / 4
+    assert (costs.spikes, costs.neuron_updates) == (activations.sum() / 4, activations[0].size)
+    assert costs.activation_sparsity == pytest.approx(np.mean(activations == 0))
+    joules = 27.1e-12 * operations / 4 + 81e-12 * activations[0].size
+    assert costs.energy_joules["loihi"] == pytest.approx(joules)
