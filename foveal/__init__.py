@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from foveal.classifiers.answers import Answer as Answer
     from foveal.classifiers.answers import Answers as Answers
     from foveal.classifiers.encoders import DoG as DoG
+    from foveal.classifiers.encoders import FoCal as FoCal
     from foveal.classifiers.encoders import Pixels as Pixels
     from foveal.classifiers.encoders import Prewitt as Prewitt
     from foveal.classifiers.encoders import RankOrder as RankOrder
@@ -15,10 +16,16 @@ if TYPE_CHECKING:
     from foveal.classifiers.scnn import SpikingCNN as SpikingCNN
     from foveal.classifiers.stdp import DiehlCook as DiehlCook
     from foveal.data.dataset import Dataset as Dataset
+    from foveal.data.pictures import read_picture as read_picture
     from foveal.data.sources import load_dataset as load_dataset
     from foveal.experiments.deployment import deploy as deploy
     from foveal.experiments.evaluation import compare as compare
     from foveal.experiments.evaluation import evaluate as evaluate
+    from foveal.experiments.sweeps import sweep as sweep
+    from foveal.report import figures as figures
+    from foveal.report.page import write_report as write_report
+    from foveal.report.sheet import encoding_sheet as encoding_sheet
+    from foveal.spike_input import RankSpikes as RankSpikes
     from hardware import backends as backends
     from hardware.dl import import_nengo_dl as import_nengo_dl
     from hardware.errors import FovealError as FovealError
@@ -34,7 +41,7 @@ __version__ = "0.1.0"
 # Each name is imported when it is first used, so that the command line starts at once.
 _HOMES = {
     "foveal.classifiers.answers": ("Answer", "Answers"),
-    "foveal.classifiers.encoders": ("DoG", "Pixels", "Prewitt", "RankOrder"),
+    "foveal.classifiers.encoders": ("DoG", "FoCal", "Pixels", "Prewitt", "RankOrder"),
     "foveal.classifiers.model_file": ("load",),
     "foveal.classifiers.scnn": ("SpikingCNN",),
     "foveal.classifiers.stdp": ("DiehlCook",),
@@ -42,6 +49,11 @@ _HOMES = {
     "foveal.data.sources": ("load_dataset",),
     "foveal.experiments.deployment": ("deploy",),
     "foveal.experiments.evaluation": ("compare", "evaluate"),
+    "foveal.data.pictures": ("read_picture",),
+    "foveal.experiments.sweeps": ("sweep",),
+    "foveal.report.page": ("write_report",),
+    "foveal.report.sheet": ("encoding_sheet",),
+    "foveal.spike_input": ("RankSpikes",),
     "hardware": ("backends",),
     "hardware.dl": ("import_nengo_dl",),
     "hardware.errors": ("FovealError",),
@@ -52,13 +64,13 @@ _HOMES = {
     "networks.diehl_cook.stdp": ("TripletSTDP",),
 }
 _MODULES = {name: module for module, names in _HOMES.items() for name in names}
-_PACKAGES = ("retina",)
+_PACKAGES = {"figures": "foveal.report.figures", "retina": "foveal.retina"}
 __all__ = [*_MODULES, *_PACKAGES]
 
 
 def __getattr__(name: str) -> Any:
     if name in _PACKAGES:
-        return import_module(f"foveal.{name}")
+        return import_module(_PACKAGES[name])
     if name in _MODULES:
         return getattr(import_module(_MODULES[name]), name)
     raise AttributeError(f"module 'foveal' has no attribute {name!r}")

@@ -53,3 +53,10 @@ def check_positive(name: str, value: object) -> float:
     if not isinstance(value, Real) or not 0 < float(value) < float("inf"):
         raise FovealError(f"{name} must be a number above 0, not {value!r}")
     return float(value)
+
+
+def check_share(name: str, value: object) -> float:
+    """Return `value` if it lies in (0, 1]."""
+    if not isinstance(value, Real) or not 0 < float(value) <= 1:
+        raise FovealError(f"{name} must be above 0 and at most 1, not {value!r}")
+    return float(value)

@@ -110,6 +110,7 @@ _define(operator.lshift, "", "shl")
 _define(operator.rshift, "", "ashr")
 _define(operator.gt, ">", ">")
 _define(operator.lt, "<", "<")
+_define(operator.ne, "!=", "!=")
 
 
 def where(condition: Value, chosen: Value, otherwise: Value) -> Value:
@@ -134,11 +135,6 @@ def _lower_where(context: Any, builder: Any, signature: Any, values: Any) -> Any
 @inline
 def at_least(value: Value, floor: Value) -> Value:
     return where(value > floor, value, floor)
-
-
-@inline
-def at_most(value: Value, ceiling: Value) -> Value:
-    return where(value < ceiling, value, ceiling)
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, lanes: Lanes) -> Any:

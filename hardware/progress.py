@@ -8,12 +8,13 @@ from tqdm import tqdm
 log = logging.getLogger("foveal")
 
 
-def progress(description: str, total: int, unit: str = "image") -> tqdm:
+def progress(description: str, total: int, done: int = 0, unit: str = "image") -> tqdm:
     """A bar for work that outlasts a second: in a terminal, or wherever the log is on."""
     terminal = sys.stderr.isatty()
     return tqdm(
         desc=description,
         total=total,
+        initial=done,
         unit=unit,
         disable=not (terminal or log.isEnabledFor(logging.INFO)),
         delay=1 if terminal else 10,

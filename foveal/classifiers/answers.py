@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 SILENCE = "silence"
+UNFAMILIAR = "unfamiliar"
 NON_DIGIT = "non-digit neurons"
 
 
@@ -29,6 +30,8 @@ class Answers:
     """Why each image is rejected; empty where it is not."""
     unfamiliarity: np.ndarray
     """A score that is higher the less an image is like the training images."""
+    by_neuron_labels: "Answers | None" = None
+    """Where a trained read-out answered, what the neurons' own labels say."""
 
     @property
     def labels(self) -> np.ndarray:
@@ -62,4 +65,7 @@ class Answers:
     def join(cls, parts: Sequence["Answers"]) -> "Answers":
         fields = ("probabilities", "reasons", "unfamiliarity")
         joined = (np.concatenate([getattr(part, name) for part in parts]) for name in fields)
-        return cls(parts[0].classes, *joined)
+        probabilities, reasons, unfamiliarity = joined
+        others = [part.by_neuron_labels for part in parts if part.by_neuron_labels is not None]
+        by_neuron_labels = cls.join(others) if others else None
+        return cls(parts[0].classes, probabilities, reasons, unfamiliarity, by_neuron_labels)

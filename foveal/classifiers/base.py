@@ -1,11 +1,12 @@
 """What the classifiers share: checking inputs, running on a backend, and being saved."""
 
+import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib.metadata import version
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any, ClassVar, NamedTuple, Self
 from weakref import WeakKeyDictionary
 
@@ -17,15 +18,19 @@ from sklearn.exceptions import NotFittedError
 
 import foveal
 from foveal.classifiers.answers import Answers
+from foveal.classifiers.checkpoint_file import CheckpointFile
 from foveal.classifiers.encoders import Encoder
 from foveal.data.arrays import Size, as_images, as_labels, fingerprints
 from foveal.data.files import PathLike
+from foveal.data.pictures import read_picture
+from foveal.data.preparation import PREPARATIONS, choose_preparation
 from hardware import get_backend
 from hardware.backend import Backend
 from hardware.circuit import Circuit, Inputs, Record, Response
 from hardware.errors import FovealError
 from hardware.progress import progress
 from hardware.threads import get_threads
+from networks.checkpoint import Checkpoint
 
 BATCH_PIXELS = 2**20
 
@@ -61,6 +66,8 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
 
     classes_: np.ndarray
     size_: Size
+    preparation_: str
+    """How `prepare` treats pictures: "digit" or "resize"."""
     encoder_: Encoder
     parameters_: Any
     seen_: np.ndarray
@@ -68,13 +75,14 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
     provenance_: dict[str, Any]
     training_: dict[str, Any]
     """What was measured during `fit`."""
+    _checkpoint: Path | None = None
 
     @abstractmethod
     def check_settings(self) -> None:
         """Fail now on any setting that `fit` would fail on, whatever the data."""
 
     @abstractmethod
-    def _fit(self, images: np.ndarray, targets: np.ndarray) -> None:
+    def _fit(self, images: np.ndarray, targets: np.ndarray, checkpoint: Checkpoint) -> None:
         """Set `encoder_`, `parameters_` and `training_`. Targets index `classes_`."""
 
     @abstractmethod
@@ -94,8 +102,20 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
     @abstractmethod
     def _unpack(self, values: dict[str, Any], arrays: dict[str, np.ndarray]) -> None: ...
 
-    def fit(self, images: ArrayLike, labels: ArrayLike, *, source: str | None = None) -> Self:
-        """Train afresh. `source` names the data in the model's provenance."""
+    def fit(
+        self,
+        images: ArrayLike,
+        labels: ArrayLike,
+        *,
+        source: PathLike | None = None,
+        checkpoint: PathLike | None = None,
+        resume: bool = False,
+    ) -> Self:
+        """Train afresh. `source` names the data in the model's provenance.
+
+        With `checkpoint`, progress is kept in a file whose name starts so, until `save` makes it
+        needless. `resume` goes on from there, to the same model as an unbroken run.
+        """
         self.check_settings()
         images = as_images(images)
         classes, targets = np.unique(as_labels(labels, len(images)), return_inverse=True)
@@ -104,8 +124,15 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         # A fit that fails or is interrupted leaves this model as it was.
         trained = type(self)(**self.get_params(deep=False))
         trained.classes_, trained.size_ = classes, (images.shape[1], images.shape[2])
-        trained._fit(images, targets)
-        trained.seen_ = np.unique(fingerprints(images))
+        trained.preparation_ = choose_preparation(images)
+        prints, keeper = fingerprints(images), Checkpoint()
+        if checkpoint is not None:
+            run = repr((self.kind, self.get_params(deep=False), classes.tolist())).encode()
+            keeper = CheckpointFile(checkpoint, run + prints.tobytes() + targets.tobytes(), resume)
+        elif resume:
+            raise FovealError("resume needs the checkpoint that the first run was given")
+        trained._fit(images, targets, keeper)
+        trained.seen_, trained._checkpoint = np.unique(prints), getattr(keeper, "path", None)
         versions = {name: version(name) for name in ("nengo", "numpy")}
         trained.provenance_ = {
             "data": None if source is None else PurePath(source).name,
@@ -116,6 +143,20 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         for name, value in vars(trained).items():
             setattr(self, name, value)
         return self
+
+    def prepare(self, pictures: Iterable[PathLike | ArrayLike]) -> np.ndarray:
+        """Picture files, or pictures of any size as arrays, as images for `classify`."""
+        self._check_trained()
+        if isinstance(pictures, str | os.PathLike):
+            pictures = [pictures]
+        grey = (
+            read_picture(Path(each))
+            if isinstance(each, str | os.PathLike)
+            else as_images(np.asarray(each)[None])[0]
+            for each in pictures
+        )
+        images = [PREPARATIONS[self.preparation_](picture, self.size_) for picture in grey]
+        return np.array(images, np.uint8).reshape(-1, *self.size_)
 
     def classify(
         self, images: ArrayLike, *, backend: str = "fast", steps: int | None = None
@@ -171,6 +212,9 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
 
         self._check_trained()
         model_file.save(self, path)
+        if self._checkpoint is not None:
+            self._checkpoint.unlink(missing_ok=True)
+            self._checkpoint = None
 
     def has_seen(self, images: ArrayLike) -> np.ndarray:
         """Which of the images it was trained or validated on."""

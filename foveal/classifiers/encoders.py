@@ -3,7 +3,7 @@
 import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from foveal import retina
 from foveal.retina.cells import as_intensity, cell_names
 from foveal.retina.rank_order import FLOOR, ROUNDING
-from hardware.errors import FovealError, check_count, check_fraction, look_up
+from hardware.errors import FovealError, check_count, check_fraction, check_share, look_up
 from hardware.threads import in_parallel
 
 CHUNK_PIXELS = 2**16
@@ -20,19 +20,39 @@ CHUNK_PIXELS = 2**16
 
 @dataclass(frozen=True)
 class Encoder(ABC):
+    """With `deskew`, any encoder first stands light figures on black upright."""
+
+    deskew: bool = field(default=False, kw_only=True)
+
     def __call__(self, images: np.ndarray) -> np.ndarray:
         """Encode a batch (images, rows, columns) of uint8, or of floats from 0 to 1."""
         step = 1 + CHUNK_PIXELS // images[0].size
 
         def work(part: slice) -> list[np.ndarray]:
-            own = images[part]
-            return [self._encode(as_intensity(own[k : k + step])) for k in range(0, len(own), step)]
+            own, prepare = images[part], retina.deskew if self.deskew else as_intensity
+            return [self._encode(prepare(own[k : k + step])) for k in range(0, len(own), step)]
 
         parts = in_parallel(work, len(images), grain=step)
         return np.concatenate([chunk for part in parts for chunk in part])
 
     @abstractmethod
     def _encode(self, images: np.ndarray) -> np.ndarray: ...
+
+    def __str__(self) -> str:
+        """Its name, if it has one, with whatever else sets it apart."""
+        own = dataclasses.asdict(self)
+        name = next(
+            n
+            for n, e in reversed(ENCODERS.items())
+            if type(e) is type(self) and getattr(e, "stride", 1) == 1
+        )
+        usual = dataclasses.asdict(ENCODERS[name])
+        changes = [
+            f"{key}={'+'.join(v) if key == 'cells' else v}"
+            for key, v in own.items()
+            if v != usual[key]
+        ]
+        return " ".join([name, *changes])
 
     def describe(self) -> dict[str, Any]:
         """As plain data, from which `restore_encoder` makes it again."""
@@ -108,6 +128,21 @@ class RankOrder(RetinalEncoder):
         return retina.rank_image(retina.rank_order(responses, floor=self.floor))[..., None]
 
 
+@dataclass(frozen=True)
+class FoCal(RankOrder):
+    """The rank code with lateral inhibition, from at most the share `keep` of the cells."""
+
+    keep: float = 0.3
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "keep", check_share("keep", self.keep))
+
+    def _encode(self, images: np.ndarray) -> np.ndarray:
+        code = retina.focal(images, cells=self.cells, keep=self.keep, floor=self.floor)
+        return retina.rank_image(code)[..., None]
+
+
 ENCODERS: dict[str, Encoder] = {
     "none": Pixels(),
     "pixels": Pixels(),
@@ -116,20 +151,21 @@ ENCODERS: dict[str, Encoder] = {
     "prewitt-half": Prewitt(stride=2),
     "dog": DoG(),
     "rank-order": RankOrder(),
+    "focal": FoCal(),
 }
 _TYPES = {type(encoder).__name__: type(encoder) for encoder in ENCODERS.values()}
 
 
-def make_encoder(encoder: str | Encoder, cells: str | Iterable[str] | None = None) -> Encoder:
-    """The encoder itself or the one of that name, with other `cells` if they are given."""
+def make_encoder(encoder: str | Encoder, **changes: Any) -> Encoder:
+    """The encoder itself or the one of that name, with any `changes` that are not None."""
     made = encoder if isinstance(encoder, Encoder) else look_up("encoder", encoder, ENCODERS)
     if type(made) not in _TYPES.values():
         raise FovealError(f"a model file cannot hold the encoder {type(made).__name__}")
-    if cells is None:
-        return made
-    if not isinstance(made, RetinalEncoder):
-        raise FovealError(f"the encoder {encoder!r} has no cells; use 'dog' or 'rank-order'")
-    return dataclasses.replace(made, cells=cells)
+    changes = {name: value for name, value in changes.items() if value is not None}
+    for name in changes.keys() - vars(made).keys():
+        others = [key for key, other in ENCODERS.items() if hasattr(other, name)]
+        raise FovealError(f"the encoder '{encoder}' has no {name}; use {' or '.join(others)}")
+    return dataclasses.replace(made, **changes)
 
 
 def restore_encoder(description: dict[str, Any]) -> Encoder:

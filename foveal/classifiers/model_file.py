@@ -11,7 +11,8 @@ import numpy as np
 from foveal.classifiers.base import Classifier
 from foveal.classifiers.encoders import Encoder, restore_encoder
 from foveal.data.files import PathLike, read_npz, replacing
-from hardware.errors import FovealError
+from foveal.data.preparation import PREPARATIONS
+from hardware.errors import FovealError, look_up
 
 FORMAT = "foveal-model"
 VERSION = 1
@@ -30,6 +31,7 @@ def save(model: Classifier, path: PathLike) -> None:
         "kind": model.kind,
         "settings": model.get_params(deep=False),
         "size": model.size_,
+        "preparation": model.preparation_,
         "encoder": model.encoder_,
         "network": network,
         "provenance": model.provenance_,
@@ -50,21 +52,27 @@ def load(model: PathLike) -> Any:
     arrays = read_npz(path)
     header = _header(path, arrays)
     try:
-        module, name = KINDS[header["kind"]]
         settings = dict(header["settings"])
         if isinstance(settings["encoder"], dict):
             settings["encoder"] = restore_encoder(settings["encoder"])
-        loaded = getattr(import_module(module), name)(
+        loaded = classifier_type(header["kind"])(
             **{key: tuple(v) if isinstance(v, list) else v for key, v in settings.items()}
         )
         loaded.classes_, loaded.seen_ = arrays["classes"], arrays["seen"]
         loaded.size_, loaded.encoder_ = tuple(header["size"]), restore_encoder(header["encoder"])
+        loaded.preparation_ = header["preparation"]
+        look_up("preparation", loaded.preparation_, PREPARATIONS)
         loaded.provenance_, loaded.training_ = header["provenance"], header["training"]
         loaded._unpack(header["network"], arrays)
     except (LookupError, TypeError, ValueError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise FovealError(f"the model file {path} is damaged: {cause}") from None
     return loaded
+
+
+def classifier_type(kind: str) -> Any:
+    module, name = look_up("network", kind, KINDS)
+    return getattr(import_module(module), name)
 
 
 def _locate(model: PathLike) -> Path:

@@ -8,7 +8,7 @@ import nengo
 import numpy as np
 from numpy.typing import ArrayLike
 
-from foveal.classifiers.answers import SILENCE, Answers
+from foveal.classifiers.answers import SILENCE, UNFAMILIAR, Answers
 from foveal.classifiers.base import Batch, Classifier, Form
 from foveal.classifiers.encoders import Encoder, make_encoder
 from foveal.classifiers.scnn_presets import PRESETS
@@ -17,6 +17,8 @@ from hardware import get_backend
 from hardware.backend import MAX_STEPS, Backend
 from hardware.circuit import Circuit
 from hardware.errors import FovealError, check_count, look_up
+from networks.checkpoint import Checkpoint
+from networks.scnn.familiarity import Familiarity
 from networks.scnn.network import running_circuit
 from networks.scnn.parameters import NEURONS, Parameters
 
@@ -26,6 +28,8 @@ if TYPE_CHECKING:
 VALIDATION_SHARE = 0.1
 MAX_VALIDATION_IMAGES = 3000
 INITIAL_PIXELS = 100_000
+INPUT_CURRENT = 6.0
+"""What the median active input gives its neuron. Less makes the first spikes late and few."""
 TRACE_SYNAPSE = 0.005
 
 
@@ -48,6 +52,7 @@ class SpikingCNN(Classifier):
 
     kind = "scnn"
     parameters_: Parameters
+    familiarity_: Familiarity
 
     def __init__(
         self,
@@ -102,9 +107,9 @@ class SpikingCNN(Classifier):
             changes["augment"] = bool(self.augment)
         return changes
 
-    def _fit(self, images: np.ndarray, targets: np.ndarray) -> None:
+    def _fit(self, images: np.ndarray, targets: np.ndarray, checkpoint: Checkpoint) -> None:
         from foveal.data.augment import distort
-        from networks.scnn.calibration import Examples
+        from networks.scnn.calibration import Examples, learn_familiarity
         from networks.scnn.initial import initial_parameters
         from networks.scnn.training import train
 
@@ -115,12 +120,14 @@ class SpikingCNN(Classifier):
         if not len(held):
             raise FovealError("training needs at least two images of some class")
 
+        taught_targets = targets[taught]
+
         def training(rng: np.random.Generator) -> "Examples":
             def inputs(indices: np.ndarray) -> np.ndarray:
                 batch = images[taught[indices]]
                 return encode(distort(batch, rng) if plan.augment else batch)
 
-            return Examples(inputs, targets[taught])
+            return Examples(inputs, taught_targets)
 
         rng = np.random.default_rng(self.seed)
         glimpse = encode(images[rng.permutation(taught)[: 8 + INITIAL_PIXELS // images[0].size]])
@@ -131,18 +138,23 @@ class SpikingCNN(Classifier):
             len(self.classes_),
             filters=plan.filters,
             neuron=self.neuron,
-            input_current=plan.input_current,
+            input_current=INPUT_CURRENT,
             rng=rng,
         )
+        everything = Examples(lambda indices: encode(images[indices]), targets)
         outcome = train(
             dataclasses.replace(initial, steps=int(self.steps)),
             training,
-            Examples(lambda indices: encode(images[held[indices]]), targets[held]),
+            everything.subset(held),
             epochs=plan.epochs,
             recipe=plan.recipe,
             seed=self.seed,
+            checkpoint=checkpoint,
         )
         self.parameters_ = outcome.parameters
+        self.familiarity_ = learn_familiarity(
+            outcome.parameters, everything.subset(taught), everything.subset(held), rng
+        )
         self.training_ = {
             "epochs": plan.epochs,
             "n_images": outcome.n_images,
@@ -152,7 +164,8 @@ class SpikingCNN(Classifier):
         }
 
     def _form(self, backend: type[Backend]) -> Form:
-        return Form(running_circuit(self.parameters_), self.parameters_.steps, ())
+        own = self.parameters_
+        return Form(running_circuit(own), own.steps, counted=own.layers[-1:])
 
     def inputs(self, images: np.ndarray, circuit: Circuit, steps: int) -> np.ndarray:
         return self.encoder_(images).reshape(len(images), -1)
@@ -166,8 +179,11 @@ class SpikingCNN(Classifier):
         logits[silent] = 0
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         probabilities = odds / odds.sum(axis=1, keepdims=True)
-        reasons = np.where(silent, SILENCE, "")
-        answers = Answers(self.classes_, probabilities, reasons, 1 - probabilities.max(axis=1))
+        pooled = self.parameters_.pool_last(response.counts[self.parameters_.layers[-1]])
+        # No distance between vectors of length 1 exceeds 4.
+        unfamiliarity = np.where(silent, 4, self.familiarity_.unfamiliarity(pooled, logits))
+        reasons = np.select([silent, unfamiliarity > 0], [SILENCE, UNFAMILIAR], "")
+        answers = Answers(self.classes_, probabilities, reasons, unfamiliarity)
         return Batch(answers, response, len(images))
 
     def _pack(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
@@ -176,10 +192,15 @@ class SpikingCNN(Classifier):
         layers = zip(values.pop("kernels"), values.pop("biases"), strict=True)
         for k, (kernel, bias) in enumerate(layers, 1):
             arrays |= {f"kernel{k}": kernel, f"bias{k}": bias}
-        return values, arrays
+        familiarity = dict(vars(self.familiarity_))
+        arrays |= {name: familiarity.pop(name) for name in ("means", "bases")}
+        return values | {"familiarity": familiarity}, arrays
 
     def _unpack(self, values: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
         layers = range(1, 1 + sum(name.startswith("kernel") for name in arrays))
+        self.familiarity_ = Familiarity(
+            arrays["means"], arrays["bases"], **values.pop("familiarity")
+        )
         values["input_shape"] = tuple(values["input_shape"])
         self.parameters_ = Parameters(
             **values,
@@ -187,5 +208,6 @@ class SpikingCNN(Classifier):
             biases=tuple(arrays[f"bias{k}"] for k in layers),
             readout=arrays["readout"],
         )
-        if len(self.parameters_.readout) != len(self.classes_):
+        shapes = {self.parameters_.readout.shape, arrays["means"].shape, arrays["bases"].shape[:2]}
+        if len(shapes) > 1 or len(self.parameters_.readout) != len(self.classes_):
             raise FovealError("its read-out does not fit its classes")

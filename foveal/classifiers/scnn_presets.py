@@ -16,18 +16,21 @@ class Plan:
     filters: tuple[int, ...]
     epochs: int
     augment: bool
-    recipe: Recipe
-    input_current: float = 3.0
-    """What the median active input gives its neuron, in thresholds."""
+    batch_size: int
+
+    @property
+    def recipe(self) -> Recipe:
+        """Wide layers and small batches both want smaller steps."""
+        scale = min(1, 32 / max(self.filters)) ** 0.8 * (self.batch_size / 64) ** 0.8
+        return Recipe(batch_size=self.batch_size, learning_rate=0.03 * scale)
 
 
 def paper(n_images: int, size: Size) -> Plan:
     small = size[0] * size[1] <= SMALL_IMAGE_PIXELS
     batch_size = 64 if small and n_images >= 2000 else 16
     # A small set needs more passes, for the optimizer to take enough steps.
-    epochs = max(8, min(-(-(1500 if small else 800) * batch_size // n_images), 100))
-    recipe = Recipe(batch_size=batch_size, learning_rate=0.03 if small else 0.01)
-    return Plan(RankOrder(), (8, 16, 32), epochs, augment=True, recipe=recipe)
+    epochs = max(10, min(-(-(1500 if small else 800) * batch_size // n_images), 100))
+    return Plan(RankOrder(), (8, 16, 32), epochs, augment=True, batch_size=batch_size)
 
 
 def default(n_images: int, size: Size) -> Plan:

@@ -18,11 +18,12 @@ from hardware.errors import FovealError, check_count, check_fraction, check_posi
 from hardware.fast.backend import Fast
 from hardware.loihi.mapping import LIMITS
 from hardware.progress import log
+from networks.checkpoint import Checkpoint
 from networks.diehl_cook import training
-from networks.diehl_cook.labelling import READOUTS, evidence
+from networks.diehl_cook.labelling import READOUTS, evidence, logistic
 from networks.diehl_cook.loihi_form import loihi_circuit
 from networks.diehl_cook.network import EXCITATORY, DiehlCookNetwork
-from networks.diehl_cook.parameters import Parameters, untrained_weights
+from networks.diehl_cook.parameters import Labels, Parameters, untrained_weights
 from networks.diehl_cook.presentation import Stimuli, respond
 
 TUNING_IMAGES = 256
@@ -38,12 +39,13 @@ class DiehlCook(Classifier):
     Parameters
     ----------
     encoder : an `Encoder`, or the name of one; by default the pixels
-    preset : "default", or "paper" for Maier et al.'s protocol
+    preset : "default", "paper" for Maier et al.'s protocol, or "best" for the most accurate
     n_neurons : how many neurons compete
     epochs : passes over the training images; a fraction stops early
     learning_rate : as a multiple of Diehl and Cook's
     reset : the share of neurons, the least confident, that are reset to detect non-digits
-    readout : "mixture" of the neurons' class distributions, or Diehl and Cook's "vote"
+    readout : "mixture" of the neurons' class distributions, Diehl and Cook's "vote", or
+        "logistic" for a regression on the spike counts that is trained with the labels
     backend : where it is trained: "fast", "reference" or "tensorflow"
     seed : the same seed trains the same model
     """
@@ -94,7 +96,7 @@ class DiehlCook(Classifier):
                 changes[name] = check_positive(name, getattr(self, name))
         return dataclasses.replace(look_up("preset", self.preset, PRESETS), **changes)
 
-    def _fit(self, images: np.ndarray, targets: np.ndarray) -> None:
+    def _fit(self, images: np.ndarray, targets: np.ndarray, checkpoint: Checkpoint) -> None:
         plan, kind, rng = self._plan(), get_backend(self.backend), np.random.default_rng(self.seed)
         self.encoder_ = plan.encoder
         used = balanced(targets, plan.n_images or len(images), self.seed)
@@ -116,16 +118,31 @@ class DiehlCook(Classifier):
         order = np.concatenate([rng.permutation(used) for _ in range(-(-count // len(used)))])[
             :count
         ]
-        state = training.Learned(untrained)
-        training.learn(kind, state, show, order, tuning=tuning, learning_rate=plan.learning_rate)
-
-        frozen = DiehlCookNetwork(state.weights, state.theta).circuit()
-        table, silent = training.label(kind, frozen, show, used, targets)
-        none_reset = np.zeros(plan.n_neurons, bool)
-        labelled = Parameters(state.weights, state.theta, tuning.max_rate, table, table, none_reset)
-        self.parameters_ = self._with_loihi_labels(
-            labelled.with_reset(self.reset, untrained), show, rng.permutation(used), targets
+        state = training.learn(
+            kind,
+            untrained,
+            show,
+            order,
+            tuning=tuning,
+            learning_rate=plan.learning_rate,
+            checkpoint=checkpoint,
         )
+
+        def label(
+            where: type[Backend], circuit: Circuit, chosen: np.ndarray
+        ) -> tuple[Labels, float]:
+            trained = self.readout == "logistic"
+            return training.label(where, circuit, show, chosen, targets, train_readout=trained)
+
+        labels, silent = label(kind, DiehlCookNetwork(state.weights, state.theta).circuit(), used)
+        none_reset = np.zeros(plan.n_neurons, bool)
+        own = Parameters(state.weights, state.theta, tuning.max_rate, labels, labels, none_reset)
+        own = own.with_reset(self.reset, untrained)
+        if sum(own.weights.shape) <= LIMITS.input_axons:  # else it fits on no core, as deploy says
+            chosen = rng.permutation(used)[: LOIHI_LABELS_PER_NEURON * plan.n_neurons]
+            loihi_labels, _ = label(Fast, loihi_circuit(own.weights, own.theta), chosen)
+            own = dataclasses.replace(own, loihi_labels=loihi_labels)
+        self.parameters_ = own
         self.training_ = {
             "epochs": count / len(used),
             "n_images": count,
@@ -138,17 +155,6 @@ class DiehlCook(Classifier):
         for trouble in self.training_["warnings"]:
             log.warning("%s", trouble)
 
-    @staticmethod
-    def _with_loihi_labels(
-        parameters: Parameters, show: training.Show, order: np.ndarray, targets: np.ndarray
-    ) -> Parameters:
-        if sum(parameters.weights.shape) > LIMITS.input_axons:
-            return parameters  # no core takes this many inputs, as deploying it will say
-        chosen = order[: LOIHI_LABELS_PER_NEURON * len(parameters.theta)]
-        circuit = loihi_circuit(parameters.weights, parameters.theta)
-        table, _ = training.label(Fast, circuit, show, chosen, targets)
-        return dataclasses.replace(parameters, loihi_class_counts=table)
-
     def _troubles(self, silent: float) -> list[str]:
         troubles = []
         if silent > 0.2:
@@ -156,7 +162,7 @@ class DiehlCook(Classifier):
                 f"the network stays silent on {silent:.0%} of the training images; "
                 "try more neurons, fewer epochs or another encoder"
             )
-        speaking = self.parameters_.class_counts[~self.parameters_.is_reset]
+        speaking = self.parameters_.labels.class_counts[~self.parameters_.is_reset]
         covered = np.unique(speaking[speaking.any(axis=1)].argmax(axis=1))
         if len(covered) < 0.75 * len(self.classes_):
             troubles.append(
@@ -188,9 +194,12 @@ class DiehlCook(Classifier):
         own = self.parameters_
         stimuli = self._stimuli(images, own.max_rate, self.provenance_["seed"])
         response, presentations = respond(backend, stimuli)
-        table = own.loihi_class_counts if backend.loihi_only else own.class_counts
-        readout = look_up("readout", self.readout, READOUTS)(table, own.is_reset)
-        support = evidence(response.counts[EXCITATORY], readout)
+        counts, labels = (
+            response.counts[EXCITATORY],
+            own.loihi_labels if backend.loihi_only else own.labels,
+        )
+        readout = look_up("readout", self.readout, READOUTS)
+        support = evidence(counts, readout(labels.class_counts, own.is_reset))
         classes, none = support[:, :-1], support[:, -1]
 
         total = classes.sum(axis=1, keepdims=True)
@@ -202,14 +211,25 @@ class DiehlCook(Classifier):
         share = np.divide(none, support.sum(axis=1), out=np.ones(len(none)), where=~silent)
         unfamiliarity = share + 0.01 * (1 - probabilities.max(axis=1))
         answers = Answers(self.classes_, probabilities, reasons, unfamiliarity)
+        if self.readout == "logistic":
+            if not len(labels.logistic):
+                raise FovealError("the logistic read-out must be trained; call fit with it set")
+            trained = np.where(np.c_[silent], probabilities, logistic(counts, labels.logistic))
+            answers = dataclasses.replace(answers, probabilities=trained, by_neuron_labels=answers)
         return Batch(answers, response, presentations)
 
     def _pack(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        arrays = dict(vars(self.parameters_))
-        return {"max_rate": arrays.pop("max_rate")}, arrays
+        own = self.parameters_
+        arrays = {"weights": own.weights, "theta": own.theta, "is_reset": own.is_reset}
+        for prefix, labels in (("", own.labels), ("loihi_", own.loihi_labels)):
+            arrays |= {prefix + name: table for name, table in labels._asdict().items()}
+        return {"max_rate": own.max_rate}, arrays
 
     def _unpack(self, values: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
-        names = [field.name for field in dataclasses.fields(Parameters) if field.name not in values]
-        self.parameters_ = Parameters(**values, **{name: arrays[name] for name in names})
-        if self.parameters_.class_counts.shape[1:] != self.classes_.shape:
+        plain, loihi = (
+            Labels(*(arrays[p + name] for name in Labels._fields)) for p in ("", "loihi_")
+        )
+        weights, theta, is_reset = arrays["weights"], arrays["theta"], arrays["is_reset"]
+        self.parameters_ = Parameters(weights, theta, values["max_rate"], plain, loihi, is_reset)
+        if any(table.shape[1:] != self.classes_.shape for table in (*plain, *loihi)):
             raise FovealError("its labels do not fit its classes")

@@ -1,6 +1,6 @@
 """The Diehl-Cook network's settings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -45,6 +45,7 @@ PAPER_TUNINGS: dict[Encoder, Tuning] = {
 
 def tuning_for(encoder: Encoder, size: Size, sample: np.ndarray) -> Tuning:
     """The paper's where it has one, or else what suits a sample of encoded images."""
-    if size == PAPER_SIZE and encoder in PAPER_TUNINGS:
-        return PAPER_TUNINGS[encoder]
+    tuning = PAPER_TUNINGS.get(replace(encoder, deskew=False))
+    if size == PAPER_SIZE and tuning is not None:
+        return tuning
     return Tuning.for_inputs(sample)

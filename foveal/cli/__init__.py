@@ -8,9 +8,10 @@ import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
-from foveal.cli.output import LogFormatter, plain
+from foveal.cli.output import LogFormatter
 from foveal.cli.parser import build_parser
 from hardware.errors import FovealError, UnsupportedError
+from hardware.text import plain
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -52,6 +53,6 @@ def _run(arguments: Sequence[str] | None) -> int:
         raise FovealError(f"{model} cannot run on {error.backend}: {error}") from None
     if options.json:
         print(json.dumps(result.data, indent=2), flush=True)
-    else:
+    elif result.lines:
         print("\n".join(map(plain, result.lines)), flush=True)
     return result.status

@@ -7,7 +7,7 @@ import numpy as np
 
 from foveal.classifiers.base import Classifier
 from foveal.classifiers.model_file import load
-from foveal.cli.output import Result, table
+from foveal.cli.output import Result, Unreadable, table
 from foveal.cli.score import test_images
 from foveal.data.patches import photo_patches
 from foveal.data.sources import load_dataset
@@ -29,7 +29,8 @@ def deploy(options: Namespace) -> Result:
         raise FovealError(f"deploy runs on loihi-fast, loihi or loihi-chip, not {options.backend}")
     backend.require()
     model = load(options.model)
-    images, labels = _trial_images(model, options)
+    unreadable = Unreadable()
+    images, labels = _trial_images(model, options, unreadable)
     fit = deployment.deploy(model, images)
 
     expected, answers = model.classify(images), model.classify(images, backend=options.backend)
@@ -47,16 +48,17 @@ def deploy(options: Namespace) -> Result:
         "",
         summary,
     ]
-    return Result(fit.as_dict() | {"trial": trial}, lines)
+    return Result(fit.as_dict() | {"trial": trial}, lines, unreadable.status)
 
 
-def _trial_images(model: Classifier, options: Namespace) -> tuple[np.ndarray, np.ndarray | None]:
+def _trial_images(
+    model: Classifier, options: Namespace, unreadable: Unreadable
+) -> tuple[np.ndarray, np.ndarray | None]:
     if options.data is not None:
-        test = test_images(model, options)
+        test = test_images(model, options, unreadable)
         return test.images, test.labels
-    digits = load_dataset("sample")[1].limit(options.limit).images
-    if digits.shape[1:] == model.size_:
-        return digits, None
+    if model.preparation_ == "digit":
+        return load_dataset("sample")[1].limit(options.limit).images, None
     log.info("trying patches of photographs; give --data to try images of the model's classes")
     return photo_patches(options.limit, model.size_), None
 

@@ -4,6 +4,8 @@ import logging
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from hardware.text import plain
+
 
 class Result(NamedTuple):
     """A command's outcome: as data for ``--json``, and as lines for people."""
@@ -11,6 +13,16 @@ class Result(NamedTuple):
     data: Any
     lines: Sequence[str]
     status: int = 0
+
+
+class Unreadable:
+    """Names each picture that cannot be read. The command goes on, and ends with status 1."""
+
+    status = 0
+
+    def __call__(self, error: Exception) -> None:
+        logging.getLogger("foveal").error("%s", error)
+        self.status = 1
 
 
 class LogFormatter(logging.Formatter):
@@ -30,8 +42,3 @@ def table(rows: Sequence[Sequence[object]], *, left: int = 1) -> list[str]:
         ).rstrip()
         for row in cells
     ]
-
-
-def plain(text: str) -> str:
-    """The text with its control characters spelt out, so that a name cannot steer a terminal."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

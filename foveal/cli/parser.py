@@ -64,6 +64,12 @@ def build_parser() -> Parser:
     compare.add_argument("--backends", metavar="A,B", help="default: every installed simulator")
 
     _add_deploy(_command(commands, "deploy", "deploy.deploy", "fit a model on Loihi and try it"))
+    _add_predict(_command(commands, "predict", "predict.predict", "classify picture files"))
+    _add_encode(
+        _command(commands, "encode", "encode.encode", "draw the retina's view of a picture")
+    )
+    _add_sweep(_command(commands, "sweep", "sweep.sweep", "train and score a grid of settings"))
+    _add_reproduce(_command(commands, "reproduce", "reproduce.reproduce", "rerun a paper's table"))
     _command(commands, "backends", "backends.backends", "list what can run here")
     return parser
 
@@ -109,10 +115,14 @@ def _add_training(parser: Parser, presets: str, encoders: str) -> None:
     add("--epochs", type=count, metavar="N")
     add("--limit", type=count, metavar="N", help="train on at most N images")
     add("--seed", type=int, default=0, metavar="N")
+    add("--orientations", type=count, metavar="N", help="of the prewitt encoders; default: 2")
+    add("--deskew", action=argparse.BooleanOptionalAction, help="stand slanted figures upright")
+    add("--report", metavar="FILE.html", help="also write a report on the held-out images")
+    add("--resume", action="store_true", help="go on with an interrupted run of this command")
 
 
 def _add_scnn(parser: Parser) -> None:
-    _add_training(parser, "default, or paper", "rank-order (the default), dog or none")
+    _add_training(parser, "default, or paper", "rank-order (the default), focal, dog or none")
     add = parser.add_argument
     add("--filters", type=counts, metavar="A,B,C", help="the filters of each layer")
     add("--neuron", default="loihi", help="loihi (the default), or the paper's lif")
@@ -121,14 +131,14 @@ def _add_scnn(parser: Parser) -> None:
 
 
 def _add_stdp(parser: Parser) -> None:
-    encoders = "pixels (the default), pixels-half, prewitt, prewitt-half, dog or rank-order"
-    _add_training(parser, "default, or paper", encoders)
+    encoders = "pixels (the default), pixels-half, prewitt, prewitt-half, dog, rank-order or focal"
+    _add_training(parser, "default, paper or best", encoders)
     _add_backend(parser)
     add = parser.add_argument
     add("--neurons", type=count, metavar="N")
     add("--learning-rate", type=float, metavar="X", help="as a multiple of Diehl and Cook's")
     add("--reset", type=float, default=0.1, metavar="SHARE", help="of the neurons; default: 0.1")
-    add("--readout", default="mixture", help="mixture (the default), or vote")
+    add("--readout", default="mixture", help="mixture (the default), vote, or the trained logistic")
 
 
 def _add_deploy(parser: Parser) -> None:
@@ -137,6 +147,68 @@ def _add_deploy(parser: Parser) -> None:
     parser.add_argument("--data", metavar="SOURCE", help="the images for the trial run")
     parser.add_argument("--limit", type=count, default=50, metavar="N", help="images; default: 50")
     parser.set_defaults(include_seen=False)
+
+
+def _add_predict(parser: Parser) -> None:
+    parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="pictures, or folders of them")
+    _add_backend(parser)
+    parser.add_argument("--prepared", metavar="FOLDER", help="save what the network is shown")
+
+
+def _add_encode(parser: Parser) -> None:
+    add = parser.add_argument
+    add("picture", metavar="PICTURE")
+    add("--out", required=True, metavar="FILE.png")
+    add("--cells", metavar="A,B", help="default: all four types")
+    add("--focal", action="store_true", help="with FoCal's lateral inhibition")
+    add("--keep", type=float, default=1.0, metavar="FRACTION", help="of the spikes; default: 1")
+    add("--size", type=size, metavar="HxW", help="bring the picture to this size")
+
+
+def _add_workers(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--limit", type=count, metavar="N", help="train and score on at most N images each")
+    add("--jobs", type=count, metavar="N", help="local processes; default: one for each core")
+    add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster instead")
+
+
+def _add_sweep(parser: Parser) -> None:
+    add = parser.add_argument
+    add("network", choices=("scnn", "stdp"), metavar="NETWORK", help="scnn or stdp")
+    example = "a setting and its values, as in epochs=1,2 or filters=8+16,16+32; may be repeated"
+    add("--grid", action="extend", nargs="+", default=[], metavar="NAME=A,B", help=example)
+    add("--seeds", type=count, default=1, metavar="N", help="run each with seeds 0 to N-1")
+    add("--out", required=True, metavar="FILE.csv", help="the table, with a row for each run")
+    add("--data", default="sample", metavar="SOURCE", help=SOURCE_HELP)
+    add("--outliers", metavar="SOURCE", help="images of no class, which ought to be rejected")
+    add("--size", type=size, metavar="HxW", help="bring the images to this size")
+    add(
+        "--validate",
+        action="store_true",
+        help="score on part of the training set, not the test set",
+    )
+    _add_backend(parser)
+    _add_workers(parser)
+
+
+def _add_reproduce(parser: Parser) -> None:
+    add = parser.add_argument
+    tables = "gupta-table2, gupta-table4, maier-table2, -table3, -table4, -figure6 or -figure8"
+    add("table", metavar="TABLE", help=tables)
+    add(
+        "--data-dir",
+        metavar="DIR",
+        help="holds mnist/, cifar100/ and caltech101/; else they are downloaded",
+    )
+    add("--seeds", type=count, metavar="N")
+    add(
+        "--out",
+        default="reproduced",
+        metavar="FOLDER",
+        help="for tables and figures; default: reproduced",
+    )
+    _add_workers(parser)
 
 
 def _add_scoring(parser: Parser, limit: int | None) -> None:
@@ -148,4 +220,5 @@ def _add_scoring(parser: Parser, limit: int | None) -> None:
     )
     add("--steps", type=counts, metavar="N,M", help="show each image for this many steps")
     add("--outliers", metavar="SOURCE", help="images of no class, which ought to be rejected")
+    add("--report", metavar="FILE.html", help="also write a report")
     add("--include-seen", action="store_true", help="also score images that the model trained on")

@@ -3,14 +3,19 @@
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from foveal.classifiers.base import Classifier
 from foveal.classifiers.model_file import load
-from foveal.cli.output import Result, table
+from foveal.cli.output import Result, Unreadable, table
+from foveal.data.arrays import Size
 from foveal.data.dataset import Dataset
-from foveal.data.sources import labelled_only, read_source
+from foveal.data.files import check_output
+from foveal.data.pictures import resize
+from foveal.data.sources import labelled_only, load_outliers, read_source
 from foveal.experiments import evaluation
 from foveal.experiments.evaluation import Evaluation
 from foveal.experiments.summary import divergences, figure_rows
@@ -19,37 +24,66 @@ from hardware.progress import log
 
 
 def evaluate(options: Namespace) -> Result:
-    (result,) = _score(options, [options.backend])
-    result = replace(result, agreement=None, difference_by_layer=None)
-    return Result(result.as_dict(), side_by_side([result]))
+    (result,), status = _score(options, [options.backend], compared=False)
+    return Result(result.as_dict(), side_by_side([result]), status)
 
 
 def compare(options: Namespace) -> Result:
-    results = _score(options, options.backends)
-    return Result({"backends": [result.as_dict() for result in results]}, side_by_side(results))
+    results, status = _score(options, options.backends, compared=True)
+    return Result({"backends": [each.as_dict() for each in results]}, side_by_side(results), status)
 
 
-def _score(options: Namespace, backends: Sequence[str] | None) -> list[Evaluation]:
+def _score(
+    options: Namespace, backends: Sequence[str] | None, *, compared: bool
+) -> tuple[list[Evaluation], int]:
     backends = evaluation.usable_backends(backends)
-    model = load(options.model)
-    test, outliers = test_images(model, options), None
+    if options.report is not None:
+        check_output(options.report, inputs=[options.model, options.data, options.outliers])
+    model, unreadable = load(options.model), Unreadable()
+    test, outliers = test_images(model, options, unreadable), None
     if options.outliers is not None:
-        parts = read_source(options.outliers, size=model.size_)
-        outliers = (parts.test or parts.train).limit(options.limit).images
-    return evaluation.compare(
-        model,
-        test.images,
-        test.labels,
-        backends=backends,
-        steps=options.steps,
-        outliers=outliers,
-        include_seen=True,
-    )
+        reading = {"prepare": _preparation(model), "on_unreadable": unreadable}
+        outliers = load_outliers(options.outliers, model.size_, options.limit, **reading)
+    settings: dict[str, Any] = {"steps": options.steps, "outliers": outliers, "include_seen": True}
+    results = evaluation.compare(model, test.images, test.labels, backends=backends, **settings)
+    if not compared:
+        results = [replace(results[0], agreement=None, difference_by_layer=None)]
+    if options.report is not None:
+        report(
+            options.report,
+            model,
+            test,
+            results,
+            f"{Path(options.model).name} on {Path(options.data).name}",
+        )
+    return results, unreadable.status
 
 
-def test_images(model: Classifier, options: Namespace) -> Dataset:
+def report(
+    path: str, model: Classifier, test: Dataset, results: list[Evaluation], title: str
+) -> None:
+    from foveal.report.page import write_report
+
+    write_report(path, model, test.images, results, title=title)
+    log.info("saved %s", path)
+
+
+def _preparation(model: Classifier) -> Any:
+    def prepare(picture: np.ndarray, size: Size) -> np.ndarray:
+        # Training only resizes, and a picture that was trained on must be known again.
+        resized = resize(picture, size)
+        if model.preparation_ == "resize" or model.has_seen([resized])[0]:
+            return resized
+        return model.prepare([picture])[0]
+
+    return prepare
+
+
+def test_images(model: Classifier, options: Namespace, unreadable: Unreadable) -> Dataset:
     """The source's test part, or all of it if it has none, less what the model was trained on."""
-    parts = read_source(options.data, size=model.size_)
+    parts = read_source(
+        options.data, size=model.size_, prepare=_preparation(model), on_unreadable=unreadable
+    )
     test = labelled_only(parts.test or parts.train, options.data)
     if not options.include_seen and (seen := model.has_seen(test.images)).any():
         if seen.all():

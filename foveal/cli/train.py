@@ -3,12 +3,16 @@
 from argparse import Namespace
 
 from foveal.classifiers.base import Classifier
-from foveal.classifiers.encoders import Encoder, make_encoder
+from foveal.classifiers.encoders import Encoder, RankOrder, make_encoder
 from foveal.classifiers.scnn import SpikingCNN
 from foveal.classifiers.stdp import DiehlCook
-from foveal.cli.output import Result, table
-from foveal.data.files import check_writable
+from foveal.classifiers.stdp_presets import PRESETS
+from foveal.cli.output import Result, Unreadable, table
+from foveal.cli.score import report
+from foveal.data.files import check_output
 from foveal.data.sources import load_dataset
+from foveal.experiments.evaluation import evaluate
+from hardware.errors import FovealError, look_up
 from hardware.progress import log
 
 FIGURES = {
@@ -23,7 +27,7 @@ FIGURES = {
 
 def scnn(options: Namespace) -> Result:
     model = SpikingCNN(
-        _encoder(options),
+        _encoder(options, RankOrder()),
         preset=options.preset,
         filters=options.filters,
         neuron=options.neuron,
@@ -37,7 +41,7 @@ def scnn(options: Namespace) -> Result:
 
 def stdp(options: Namespace) -> Result:
     model = DiehlCook(
-        _encoder(options),
+        _encoder(options, look_up("preset", options.preset, PRESETS).encoder),
         preset=options.preset,
         n_neurons=options.neurons,
         epochs=options.epochs,
@@ -50,24 +54,39 @@ def stdp(options: Namespace) -> Result:
     return _train(model, options)
 
 
-def _encoder(options: Namespace) -> Encoder | None:
-    if options.encoder is None and options.cells is None:
+def _encoder(options: Namespace, usual: Encoder) -> Encoder | None:
+    changes = {name: getattr(options, name) for name in ("cells", "orientations", "deskew")}
+    if options.encoder is not None:
+        return make_encoder(options.encoder, **changes)
+    if all(value is None for value in changes.values()):
         return None
-    return make_encoder(options.encoder or "rank-order", options.cells)
+    return make_encoder(
+        "rank-order" if options.cells else "prewitt" if options.orientations else usual, **changes
+    )
 
 
 def _train(model: Classifier, options: Namespace) -> Result:
     model.check_settings()
-    out = check_writable(options.out)
-    train, _ = load_dataset(options.data, size=options.size)
+    out, unreadable = check_output(options.out, inputs=[options.data]), Unreadable()
+    if options.report is not None:
+        check_output(options.report, inputs=[options.data, out])
+    train, test = load_dataset(options.data, size=options.size, on_unreadable=unreadable)
     train = train.limit(options.limit)
     log.info("training on %s images of %dx%d", f"{len(train):,}", *train.images.shape[1:])
-    model.fit(train.images, train.labels, source=options.data)
+    model.fit(
+        train.images, train.labels, source=options.data, checkpoint=out, resume=options.resume
+    )
     model.save(out)
+    if options.report is not None:
+        if not len(test) or not len(test := test[~model.has_seen(test.images)]):
+            raise FovealError(f"saved {out}, but there are no held-out images to report on")
+        results = [evaluate(model, test.images, test.labels)]
+        report(options.report, model, test, results, f"{out.name} on held-out images")
     measured = model.training_
     rows = [
         (title, form.format(measured[key]))
         for key, (title, form) in FIGURES.items()
         if key in measured
     ]
-    return Result({"model": options.out, **measured}, [*table(rows), f"saved {options.out}"])
+    lines = [*table(rows), f"saved {options.out}"]
+    return Result({"model": options.out, **measured}, lines, unreadable.status)

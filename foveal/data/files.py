@@ -5,7 +5,7 @@ import os
 import secrets
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -51,6 +51,23 @@ def check_writable(path: PathLike) -> Path:
     path = Path(path).expanduser()
     with _draft_for(path):
         return path
+
+
+def check_output(path: PathLike, inputs: Iterable[PathLike | None]) -> Path:
+    """As `check_writable`, for a command that must not write over what it reads."""
+    path = check_writable(path)
+    if any(Path(given).expanduser().resolve() == path.resolve() for given in inputs if given):
+        raise FovealError(f"cannot write {path}: this command also uses it for something else")
+    return path
+
+
+def make_folder(path: PathLike) -> Path:
+    path = Path(path).expanduser()
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise FovealError(f"cannot make the folder {path}: {error.strerror}") from None
+    return path
 
 
 @contextmanager

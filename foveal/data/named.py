@@ -19,6 +19,7 @@ from hardware.progress import log
 CONNECT_SECONDS = 4
 VEHICLE_SIZE = (150, 200)
 VEHICLE_CLASSES = ("Motorbikes", "airplanes")
+OTHER_FOLDERS = {"caltech-vehicles": ("caltech101", "101_ObjectCategories"), "mnist": ("MNIST",)}
 
 
 @dataclass(frozen=True)

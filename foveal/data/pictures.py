@@ -11,6 +11,7 @@ import pillow_heif
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from foveal.data.arrays import Size
+from foveal.data.files import PathLike
 from hardware.errors import FovealError
 
 MAX_PIXELS = 256_000_000
@@ -53,7 +54,7 @@ def find_pictures(folder: Path) -> Iterator[Path]:
                 yield Path(root, name)
 
 
-def read_picture(source: Path | IO[bytes]) -> np.ndarray:
+def read_picture(source: PathLike | IO[bytes]) -> np.ndarray:
     """A picture as uint8 grey levels, upright, with anything transparent filled in."""
     too_large = f"it has over {MAX_PIXELS // 10**6} megapixels"
     try:

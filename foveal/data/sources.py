@@ -1,7 +1,10 @@
 """From a SOURCE, be it a name, a file or a folder, to data sets."""
 
 import difflib
+from collections.abc import Sequence
 from pathlib import Path
+
+import numpy as np
 
 from foveal.data import named
 from foveal.data.archives import IDX_IMAGES, find_idx_images, read_idx_set, read_npz_set
@@ -37,6 +40,34 @@ def load_dataset(
         return train, test
     kept, held = hold_out(train.labels, HELD_OUT_SHARE)
     return train[kept], train[held]
+
+
+def load_outliers(
+    source: PathLike,
+    size: Sequence[int],
+    limit: int | None = None,
+    *,
+    prepare: Prepare = resize,
+    on_unreadable: OnUnreadable | None = None,
+) -> np.ndarray:
+    """The images of a source's test part, or all if it has none. They need no labels."""
+    parts = read_source(
+        source, size=(size[0], size[1]), prepare=prepare, on_unreadable=on_unreadable
+    )
+    return (parts.test or parts.train).limit(limit).images
+
+
+def find_in(folder: PathLike | None, name: str) -> PathLike:
+    """The source for a named set: its place in `folder` if that is given, and else its name."""
+    if folder is None:
+        return name
+    root = Path(folder).expanduser()
+    places = [root / each for each in (name, *named.OTHER_FOLDERS.get(name, ()))]
+    if found := next((place for place in places if place.is_dir()), None):
+        return found
+    if name == "mnist" and find_idx_images(root):
+        return root
+    raise FovealError(f"there is no folder {places[0]}; put {name} there, or let it be downloaded")
 
 
 def labelled_only(data: Dataset, source: PathLike) -> Dataset:
@@ -77,6 +108,10 @@ def _read(
     if path.is_dir():
         if image_files := find_idx_images(path):
             return read_idx_set(image_files)
+        for download in named.DOWNLOADS.values():
+            files = [path / file for file in download.checksums]
+            if all(map(Path.is_file, files)):
+                return download.read(files, size)
         archives = list(path.glob("*.npz"))
         if len(archives) == 1 and list(path.iterdir()) == archives:
             return read_npz_set(archives[0], size)

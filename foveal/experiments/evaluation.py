@@ -42,6 +42,8 @@ class Evaluation:
     totals: dict[str, np.ndarray] = field(repr=False)
     """By layer, each neuron's spikes over all images."""
 
+    accuracy_by_neuron_labels: float | None = None
+    """Given where `accuracy` is that of a trained read-out."""
     outliers_rejected: float | None = None
     outliers_silent: float | None = None
     """The part of `outliers_rejected` that drew no spike."""
@@ -115,6 +117,9 @@ def evaluate(
         answers=answers,
         totals=totals,
     )
+    if answers.by_neuron_labels is not None:
+        unaided = float(answers.by_neuron_labels.correct(labels).mean())
+        result = replace(result, accuracy_by_neuron_labels=unaided)
     return result if strangers is None else _with_outliers(result, strangers)
 
 

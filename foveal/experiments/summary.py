@@ -8,6 +8,7 @@ FIGURES = {
     "n_images": ("images", "{:,}"),
     "steps": ("steps", "{}"),
     "accuracy": ("accuracy", "{:.2%}"),
+    "accuracy_by_neuron_labels": ("accuracy without the trained read-out", "{:.2%}"),
     "accuracy_with_rejection": ("accuracy with rejection", "{:.2%}"),
     "agreement": ("agreement with the first", "{:.2%}"),
     "outliers_rejected": ("outliers rejected", "{:.2%}"),

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.ndimage import correlate1d
 
+from foveal.retina.separable import Taps, correlate
 from hardware.errors import FovealError, look_up
 
 
@@ -21,25 +21,19 @@ class GanglionCell:
     polarity: Literal["on", "off"]
 
     @functools.cached_property
-    def gaussians(self) -> tuple[np.ndarray, np.ndarray]:
-        """The centre and the surround along one axis, each cut to `width` and summing to 1."""
+    def taps(self) -> Taps:
+        """The centre and the surround as separable kernels, each cut to `width`."""
         offsets = np.arange(self.width) - self.width // 2
         sigmas = np.array([[1], [self.surround_ratio]]) * self.centre_sigma
-        centre, surround = np.exp(-0.5 * (offsets / sigmas) ** 2)
-        return centre / centre.sum(), surround / surround.sum()
-
-    @functools.cached_property
-    def scale(self) -> float:
-        """What gives centre minus surround the cell's sign and a norm of 1."""
-        centre, surround = self.gaussians
-        norm = np.linalg.norm(np.outer(centre, centre) - np.outer(surround, surround))
-        return (1 if self.polarity == "on" else -1) / float(norm)
+        gaussians = np.exp(-0.5 * (offsets / sigmas) ** 2)
+        gaussians /= gaussians.sum(axis=1, keepdims=True)
+        signed = gaussians * np.array([[1], [-1]] if self.polarity == "on" else [[-1], [1]])
+        return Taps(signed / np.linalg.norm(signed.T @ gaussians), gaussians)
 
     @property
     def kernel(self) -> np.ndarray:
         """The receptive field, (width, width). It sums to 0 and has a norm of 1."""
-        centre, surround = self.gaussians
-        return self.scale * (np.outer(centre, centre) - np.outer(surround, surround))
+        return self.taps.down.T @ self.taps.across
 
 
 CELLS = {
@@ -83,29 +77,13 @@ def ganglion_responses(
     Convolutional Neural Network: a preliminary study", section II-B.
     """
     image = as_intensity(image)
-    responses = []
-    for name in cell_names(cells):
-        centre, surround = (_blur(image, gaussian) for gaussian in CELLS[name].gaussians)
-        responses.append((centre - surround) * np.float32(CELLS[name].scale))
-    return np.stack(responses, axis=-3)
+    batch = image.reshape(-1, *image.shape[-2:])
+    # The kernels sum to zero, so this changes nothing, except that flat images round to nothing.
+    batch = batch - batch[:, :1, :1]
+    maps = [correlate(batch, CELLS[name].taps, repeat_edge=True) for name in cell_names(cells)]
+    return np.stack(maps, axis=1).reshape(*image.shape[:-2], len(maps), *image.shape[-2:])
 
 
 def combine(responses: np.ndarray) -> np.ndarray:
     """The paper's Algorithm 1: at each pixel, the largest response of any cell type."""
     return responses.max(axis=-3)
-
-
-def _blur(image: np.ndarray, gaussian: np.ndarray) -> np.ndarray:
-    for axis in (-1, -2):
-        image = correlate1d(image, _within_reach(gaussian, image.shape[axis]), axis, mode="nearest")
-    return image
-
-
-def _within_reach(taps: np.ndarray, size: int) -> np.ndarray:
-    """Taps that lie beyond the image wherever the cell is all see the edge pixel, so join them."""
-    excess = len(taps) // 2 - size
-    if excess <= 0:
-        return taps
-    short = taps[excess:-excess].copy()
-    short[[0, -1]] += taps[:excess].sum()
-    return short

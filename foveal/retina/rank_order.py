@@ -4,10 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hardware.errors import FovealError
+from hardware.lanes import kernel
+
 FLOOR = 0.05
 """Responses under this share of an image's largest do not fire. Ranking would amplify them."""
 ROUNDING = 1e-4
 """Responses under this are what rounding leaves of a flat image."""
+EVENT_FIELDS = ("rank", "cell_type", "row", "column")
+_SILENT = np.uint64(2**64 - 1)
+"""The key that sorts last, and reads as the index -1 and the value 0."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,19 @@ class RankCode:
         """How many cells fired for each image."""
         return np.count_nonzero(self.order >= 0, axis=-1)
 
+    def first(self, share: float) -> "RankCode":
+        """The code with only that share of each image's spikes."""
+        kept = np.arange(self.order.shape[-1]) < np.rint(share * self.count)[..., None]
+        return RankCode(np.where(kept, self.order, -1), self.values * kept, self.shape)
+
+    def events(self) -> np.ndarray:
+        """One image's spikes in order, with the fields rank, cell_type, row and column."""
+        if self.order.ndim != 1:
+            raise FovealError("events are of one image; code it without a batch axis")
+        places = np.unravel_index(self.order[self.order >= 0], self.shape)
+        fields = [np.arange(len(places[0])), *places]
+        return np.rec.fromarrays(fields, dtype=[(name, np.int32) for name in EVENT_FIELDS])
+
 
 def rank_order(responses: np.ndarray, *, floor: float = FLOOR) -> RankCode:
     """Rank responses (..., cell types, rows, columns), keeping at most rows x columns of them.
@@ -35,18 +54,33 @@ def rank_order(responses: np.ndarray, *, floor: float = FLOOR) -> RankCode:
     Reference: Van Rullen and Thorpe (2001), as used by Gupta and Bhattacharya, section II-B.
     """
     n_types, rows, columns = responses.shape[-3:]
-    values = responses.reshape(*responses.shape[:-3], n_types * rows * columns).astype(np.float32)
-    fires = values >= np.maximum(floor * values.max(axis=-1, keepdims=True), ROUNDING)
-    values[~fires] = 0
-
-    # Positive floats order as their bits do, so one plain sort settles both rank and ties.
-    keys = (~values.view(np.uint32)).astype(np.uint64) << 32
-    keys |= np.arange(values.shape[-1], dtype=np.uint64)
-    keys.sort(axis=-1)
-    keys = keys[..., : min(np.count_nonzero(fires, axis=-1).max(initial=0), rows * columns)]
+    values = np.ascontiguousarray(responses, np.float32).reshape(-1, n_types * rows * columns)
+    least = np.maximum(np.float32(floor) * values.max(axis=1), np.float32(ROUNDING))
+    keys = np.full(values.shape, _SILENT)
+    most = _sort_keys(values, values.view(np.uint32), least, keys)
+    # NumPy's sort is vectorised, and several times quicker than Numba's.
+    keys = np.sort(keys[:, :most], axis=1)[:, : rows * columns]
+    keys = keys.reshape(*responses.shape[:-3], keys.shape[1])
     ranked = (~(keys >> 32).astype(np.uint32)).view(np.float32)
-    order = np.where(ranked > 0, keys.astype(np.int32), -1)
-    return RankCode(order, ranked, (n_types, rows, columns))
+    return RankCode(keys.astype(np.int32), ranked, (n_types, rows, columns))
+
+
+@kernel
+def _sort_keys(values: np.ndarray, bits: np.ndarray, least: np.ndarray, keys: np.ndarray) -> int:
+    """Gather a key for each cell that fires. Returns the most that any image has.
+
+    Positive floats order as their bits do, so inverted bits, then the index, settle rank and ties.
+    """
+    most = 0
+    for item in range(len(values)):
+        count = 0
+        for cell in range(values.shape[1]):
+            fires = values[item, cell] >= least[item]
+            key = np.uint64(~bits[item, cell]) << np.uint64(32) | np.uint64(cell)
+            keys[item, np.uintp(count)] = key if fires else _SILENT
+            count += fires
+        most = max(most, count)
+    return most
 
 
 def rank_image(code: RankCode) -> np.ndarray:
@@ -55,9 +89,17 @@ def rank_image(code: RankCode) -> np.ndarray:
     Where several cell types fired at one pixel, the earliest counts.
     """
     batch, n_spikes = code.order.shape[:-1], code.order.shape[-1]
-    order = code.order.reshape(int(np.prod(batch)), n_spikes)
-    count = np.maximum(code.count, 1).reshape(-1, 1).astype(np.float32)
-    # The padding's index, -1, lands in a spare last column.
-    weights = np.zeros((len(order), np.prod(code.shape) + 1), np.float32)
-    np.put_along_axis(weights, order, 1 - np.arange(n_spikes, dtype=np.float32) / count, axis=1)
-    return weights[:, :-1].reshape(*batch, *code.shape).max(axis=-3)
+    image = np.zeros((int(np.prod(batch)), code.shape[1] * code.shape[2]), np.float32)
+    _paint(
+        np.ascontiguousarray(code.order).reshape(len(image), n_spikes), np.ravel(code.count), image
+    )
+    return image.reshape(*batch, *code.shape[1:])
+
+
+@kernel
+def _paint(order: np.ndarray, counts: np.ndarray, image: np.ndarray) -> None:
+    n_pixels = np.uint32(image.shape[1])
+    for item in range(len(order)):
+        for rank in range(counts[item] - 1, -1, -1):
+            weight = 1 - np.float32(rank) / np.float32(counts[item])
+            image[item, np.uint32(order[item, rank]) % n_pixels] = weight

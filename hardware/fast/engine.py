@@ -110,7 +110,7 @@ class Engine:
             return totals
 
         grain = 1 + NEURON_STEPS_PER_THREAD // (self.tiles.slot[-1] * steps)
-        totals = np.sum(in_parallel(work, items, grain=grain), axis=0, dtype=np.int64)
+        totals = np.array(in_parallel(work, items, grain=grain), np.int64).sum(axis=0)
         return Response(
             output[:, :steps, : self._n_outputs],
             {name: counts[:, self._count_places[name]] for name in self.record.counts},
@@ -186,6 +186,7 @@ class Engine:
             return kernel.Scratch(
                 state._make(aligned_zeros(size, dtype) for _ in state._fields),
                 aligned_zeros((self.steps + 1) * widest, dtype),
+                np.zeros(size // kernel.GROUP, bool),
             )
 
         entry = None

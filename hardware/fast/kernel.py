@@ -2,7 +2,8 @@
 
 Neurons are cut into tiles, as a rule one row of a layer each. A tile is finished for all steps
 before the next is begun: the spikes of its sources are added into a buffer of drive per step, then
-its neurons run through time with their state in registers.
+its neurons run through time with their state in registers. Neurons that no spike reaches are
+skipped, once they have been seen to stay silent on their own.
 """
 
 from typing import Any, NamedTuple
@@ -72,6 +73,8 @@ class Spikes(NamedTuple):
 class Scratch(NamedTuple):
     state: Any
     drive: np.ndarray
+    dormant: np.ndarray
+    """Which groups are known never to spike unless they are driven."""
 
 
 class Entry(NamedTuple):
@@ -122,13 +125,24 @@ def deliver_spikes(
 
 
 @inline
+def is_driven(drive: np.ndarray, at: int, width: int, steps: int) -> bool:
+    for step in range(steps):  # noqa: SIM110 - Numba compiles no generators
+        if as_bits(load(drive, step * width + at, GROUP) != 0):
+            return True
+    return False
+
+
+@inline
 def integrate(
     cells: Any, scratch: Scratch, slot: int, width: int, start: int, stop: int, words: np.ndarray
 ) -> int:
     """Advance a tile over some steps, clearing the drive. Returns how many words hold spikes."""
     n_words = 0
     for group in range(width // GROUP):
-        at = group * GROUP
+        at, earlier = group * GROUP, n_words
+        undriven = stop - start > 1 and not is_driven(scratch.drive, at, width, stop)
+        if undriven and scratch.dormant[slot // GROUP + group]:
+            continue
         cell, state = load(cells, slot + at, GROUP), load(scratch.state, slot + at, GROUP)
         for step in range(start, stop):
             drive = load(scratch.drive, step * width + at, GROUP)
@@ -138,6 +152,8 @@ def integrate(
             words[np.uintp(n_words)] = step << 48 | group << 32 | as_bits(spiked)
             n_words += as_bits(spiked) != 0
         store(scratch.state, slot + at, state)
+        if undriven and n_words == earlier:
+            scratch.dormant[slot // GROUP + group] = True
     return n_words
 
 

@@ -2,8 +2,10 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from hardware.fast.cells import model
-from hardware.lanes import Value, at_least, at_most, inline, where
+from hardware.lanes import Value, as_bits, at_least, inline, where, zeros_like
 
 DECAY_BITS = 12
 INPUT_BITS = 21
@@ -11,15 +13,20 @@ CURRENT_BITS = 23
 """Not counting the sign."""
 
 
+SMALL = 2**20
+"""A current and a drive within this of zero overflow no register."""
+
+
 class Compartment(NamedTuple):
     bias: Value
-    current_kept: Value
-    voltage_kept: Value
-    """What survives a step, in 4096ths."""
+    current_loss: Value
+    voltage_loss: Value
+    """What a step takes away, in 4096ths."""
     threshold: Value
     floor: Value
-    ceiling: Value
     pause: Value
+    large_bits: Value
+    """Set in ``value + SMALL`` for any current or drive that needs the long way round."""
 
 
 class CompartmentState(NamedTuple):
@@ -28,11 +35,33 @@ class CompartmentState(NamedTuple):
     refractory: Value
 
 
+def compartment_of(given: Any) -> Compartment:
+    """From NengoLoihi's discretized compartments."""
+    current_loss, voltage_loss = given.decay_u + 1, given.decay_v
+    reach = np.maximum(given.vth, -float(given.vmin))
+    fits = np.maximum(reach * voltage_loss, float(SMALL) * current_loss) < 2**31 - 2**DECAY_BITS
+    large_bits = np.where(fits, -2 * SMALL, -1)
+    pause = given.refract_delay - 1
+    return Compartment(
+        given.bias, current_loss, voltage_loss, given.vth, given.vmin, pause, large_bits
+    )
+
+
 @inline
-def decay(value: Value, kept: Value) -> Value:
-    """``value * kept / 4096`` rounded towards zero, in two halves that each fit 32 bits."""
-    low = (value & 4095) * kept
-    return (value >> DECAY_BITS) * kept + (where(value < 0, low + 4095, low) >> DECAY_BITS)
+def rounded_loss(value: Value, product: Value) -> Value:
+    """``product / 4096``, rounded so that what is left of `value` is rounded towards zero."""
+    return where(value > 0, product + 4095, product) >> DECAY_BITS
+
+
+@inline
+def decay_small(value: Value, loss: Value) -> Value:
+    return value - rounded_loss(value, value * loss)
+
+
+@inline
+def decay(value: Value, loss: Value) -> Value:
+    """For any value: the product is taken in two halves, each of which fits 32 bits."""
+    return value - (value >> DECAY_BITS) * loss - rounded_loss(value, (value & 4095) * loss)
 
 
 @inline
@@ -43,14 +72,19 @@ def wrap(value: Value, bits: int) -> Value:
 @inline
 def update(cell: Any, state: Any, drive: Value) -> tuple[CompartmentState, Value, Value]:
     """The next state, who spiked, and something other than zero where a register overflowed."""
-    arrived = wrap(drive, INPUT_BITS)
-    summed = decay(state.current, cell.current_kept) + arrived
-    current = wrap(summed, CURRENT_BITS)
-    biased = wrap(current + cell.bias, CURRENT_BITS)
-    overflow = (arrived ^ drive) | (current ^ summed) | (biased ^ (current + cell.bias))
+    if as_bits((state.current + SMALL | drive + SMALL) & cell.large_bits != 0):
+        arrived = wrap(drive, INPUT_BITS)
+        summed = decay(state.current, cell.current_loss) + arrived
+        current = wrap(summed, CURRENT_BITS)
+        biased = wrap(current + cell.bias, CURRENT_BITS)
+        overflow = (arrived ^ drive) | (current ^ summed) | (biased ^ (current + cell.bias))
+        voltage = decay(state.voltage, cell.voltage_loss) + biased
+    else:  # nearly always: the same, in half the instructions
+        current, overflow = decay_small(state.current, cell.current_loss) + drive, zeros_like(drive)
+        voltage = decay_small(state.voltage, cell.voltage_loss) + (current + cell.bias)
 
-    voltage = decay(state.voltage, cell.voltage_kept) + biased
-    voltage = where(state.refractory > 0, 0, at_most(at_least(voltage, cell.floor), cell.ceiling))
+    # The chip's ceiling on the voltage lies above any threshold, and so never shows.
+    voltage = where(state.refractory > 0, 0, at_least(voltage, cell.floor))
     spiked = voltage > cell.threshold
     refractory = where(spiked, cell.pause, state.refractory - 1)
     return CompartmentState(current, where(spiked, 0, voltage), refractory), spiked, overflow
@@ -62,16 +96,8 @@ def advance_compartment(cell: Compartment, state: CompartmentState, drive: Value
     return following, spiked
 
 
-class WatchedCompartment(NamedTuple):
+class WatchedCompartment(Compartment):
     """The same, at a little more cost, with a state that remembers any overflow."""
-
-    bias: Value
-    current_kept: Value
-    voltage_kept: Value
-    threshold: Value
-    floor: Value
-    ceiling: Value
-    pause: Value
 
 
 class WatchedState(NamedTuple):

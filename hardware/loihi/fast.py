@@ -13,7 +13,7 @@ from hardware.circuit import Inputs, Record, Response
 from hardware.fast.engine import Core, Engine
 from hardware.fast.wiring import Patch, Synapses, cut_tiles, tile_of
 from hardware.graph import Layer, refuse
-from hardware.loihi.compartments import DECAY_BITS, Compartment
+from hardware.loihi.compartments import Compartment, compartment_of
 from hardware.loihi.deployment import Deployment
 
 
@@ -48,18 +48,8 @@ def load_engine(
 def _constants(deployment: Deployment, layer: Layer) -> Compartment:
     constants = Compartment._make(np.zeros(layer.size, np.int32) for _ in Compartment._fields)
     for core in deployment.cores_of(layer):
-        given = core.compartment
-        own = Compartment(
-            bias=given.bias,
-            current_kept=2**DECAY_BITS - 1 - given.decay_u,
-            voltage_kept=2**DECAY_BITS - given.decay_v,
-            threshold=given.vth,
-            floor=given.vmin,
-            ceiling=given.vmax,
-            pause=given.refract_delay - 1,
-        )
         neurons = deployment.neurons_of(core)
-        for values, part in zip(constants, own, strict=True):
+        for values, part in zip(constants, compartment_of(core.compartment), strict=True):
             values[neurons] = part
     return constants
 

@@ -4,6 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.special import softmax
+
+LOGISTIC_FREEDOM = 3.0
 
 
 def mixture(class_counts: np.ndarray, is_reset: np.ndarray) -> np.ndarray:
@@ -23,6 +26,7 @@ def vote(class_counts: np.ndarray, is_reset: np.ndarray) -> np.ndarray:
 READOUTS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "mixture": mixture,
     "vote": vote,
+    "logistic": mixture,  # which still decides on rejection
 }
 """Each gives what a spike of each neuron adds to each class and, last, to "none of them"."""
 
@@ -35,3 +39,29 @@ def evidence(counts: np.ndarray, table: np.ndarray) -> np.ndarray:
 def tally(counts: np.ndarray, targets: np.ndarray, n_classes: int) -> np.ndarray:
     """(neurons, classes): the spikes that the images of each class drew."""
     return csr_array(counts).T @ np.eye(n_classes, dtype=np.int64)[targets]
+
+
+def fit_logistic(counts: csr_array, targets: np.ndarray, n_classes: int) -> np.ndarray:
+    """A trained read-out: (neurons + 1, classes), whose last row is the intercept."""
+    from sklearn.linear_model import LogisticRegression
+
+    table = np.zeros((counts.shape[1] + 1, n_classes))
+    table[-1] = -np.inf  # for any class that is not among these targets
+    if len(present := np.unique(targets)) == 1:
+        table[-1, present] = 0
+        return table
+    model = LogisticRegression(C=LOGISTIC_FREEDOM, max_iter=1000).fit(_features(counts), targets)
+    fitted = np.vstack([model.coef_.T, model.intercept_])
+    # For two classes, scikit-learn gives only the second's odds.
+    table[:, present] = fitted if len(present) > 2 else fitted * [0, 1]
+    return table
+
+
+def logistic(counts: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """The trained read-out's probabilities."""
+    return softmax(_features(csr_array(counts)) @ table[:-1] + table[-1], axis=1)
+
+
+def _features(counts: csr_array) -> csr_array:
+    """The root of each neuron's share of the spikes."""
+    return csr_array(counts / np.maximum(counts.sum(axis=1), 1)[:, None]).sqrt()

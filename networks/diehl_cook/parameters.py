@@ -1,6 +1,7 @@
 """What defines a Diehl-Cook network, trained or about to be."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -44,21 +45,32 @@ class Tuning:
         return cls(max_rate, weight_sum, depression=rarity, potentiation=max(rarity, 1))
 
 
+class Labels(NamedTuple):
+    class_counts: np.ndarray
+    """(neurons, classes): each neuron's spikes during labelling."""
+    logistic: np.ndarray
+    """The trained read-out. It has no rows unless it was asked for."""
+
+
 @dataclass(frozen=True, eq=False)
 class Parameters:
     weights: np.ndarray
     """(neurons, inputs)."""
     theta: np.ndarray
     max_rate: float
-    class_counts: np.ndarray
-    """(neurons, classes): each neuron's spikes during labelling."""
-    loihi_class_counts: np.ndarray
-    """The same in the form for Loihi."""
+    labels: Labels
+    loihi_labels: Labels
+    """Learned again in the form for Loihi."""
     is_reset: np.ndarray
     """Which neurons stand for "none of the classes"."""
 
     def __post_init__(self) -> None:
-        tables = (self.theta, self.class_counts, self.loihi_class_counts, self.is_reset)
+        tables = (
+            self.theta,
+            self.labels.class_counts,
+            self.loihi_labels.class_counts,
+            self.is_reset,
+        )
         if self.weights.ndim != 2 or any(len(table) != len(self.weights) for table in tables):
             raise FovealError("the shapes of the weights do not fit together")
         if not (np.isfinite(self.weights).all() and np.isfinite(self.theta).all()):
@@ -67,7 +79,8 @@ class Parameters:
     @property
     def confidence(self) -> np.ndarray:
         """The share of each neuron's spikes that its favourite class drew."""
-        return self.class_counts.max(axis=1) / np.maximum(self.class_counts.sum(axis=1), 1)
+        counts = self.labels.class_counts
+        return counts.max(axis=1) / np.maximum(counts.sum(axis=1), 1)
 
     def with_reset(self, share: float, untrained: np.ndarray) -> "Parameters":
         """Give the least confident neurons their `untrained` weights back, and the median theta."""

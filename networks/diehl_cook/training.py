@@ -2,17 +2,21 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
+
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from hardware.backend import Backend
 from hardware.circuit import Circuit, Record
 from hardware.progress import progress
-from networks.diehl_cook.labelling import tally
+from networks.checkpoint import Checkpoint, State
+from networks.diehl_cook.labelling import fit_logistic, tally
 from networks.diehl_cook.network import EXCITATORY, DiehlCookNetwork
 from networks.diehl_cook.neurons import INITIAL_THETA, ConductanceLIF
-from networks.diehl_cook.parameters import Tuning
+from networks.diehl_cook.parameters import Labels, Tuning
 from networks.diehl_cook.presentation import DURATION, REST_DURATION, Stimuli, respond, teach
 from networks.diehl_cook.stdp import TripletSTDP
 
@@ -51,18 +55,27 @@ def learning_circuit(state: Learned, tuning: Tuning, learning_rate: float) -> Ci
 
 def learn(
     kind: type[Backend],
-    state: Learned,
+    weights: np.ndarray,
     show: Show,
     order: np.ndarray,
     *,
     tuning: Tuning,
     learning_rate: float,
-) -> None:
-    """Present the images `order`, going on from `state` and updating it."""
+    checkpoint: Checkpoint,
+) -> Learned:
+    """Present the images `order`, starting from `weights` unless there is a checkpoint."""
+    state = Learned(weights)
+    if saved := checkpoint.restore():
+        values: list[Any] = [saved[each.name] for each in fields(Learned)]
+        state = Learned(*(value if value.ndim else value.item() for value in values))
+
+    def snapshot() -> State:
+        return vars(state) | backend.memory()
+
     circuit = learning_circuit(state, tuning, learning_rate)
     with (
         kind(circuit, steps_of(circuit), COUNTED) as backend,
-        progress("learning", len(order)) as bar,
+        progress("learning", len(order), state.n_images) as bar,
     ):
         size = _batch_size(backend, most=64)
         for start in range(state.n_images, len(order), size):
@@ -73,16 +86,22 @@ def learn(
             state.n_presentations += sum(teach(backend, Stimuli(rates, seeds + turns)))
             state.n_images += len(chosen)
             state.seconds += time.perf_counter() - started
+            checkpoint.offer(state.n_images, snapshot, last=state.n_images == len(order))
             bar.update(len(chosen))
-        memory = backend.memory()
-    state.weights, state.theta = memory["weights"], memory["theta"]
+        return replace(state, **backend.memory())  # type: ignore[arg-type]
 
 
 def label(
-    kind: type[Backend], circuit: Circuit, show: Show, chosen: np.ndarray, targets: np.ndarray
-) -> tuple[np.ndarray, float]:
-    """Each neuron's spikes by class over the `chosen` images, and the share that drew none."""
-    n_classes, n_silent = targets.max() + 1, 0
+    kind: type[Backend],
+    circuit: Circuit,
+    show: Show,
+    chosen: np.ndarray,
+    targets: np.ndarray,
+    *,
+    train_readout: bool,
+) -> tuple[Labels, float]:
+    """Label the frozen neurons on some images. Also returns the share that drew no spike."""
+    n_classes, n_silent, kept = targets.max() + 1, 0, []
     table = np.zeros((circuit.layers[EXCITATORY].n_neurons, n_classes), np.int64)
     with (
         kind(circuit, steps_of(circuit), COUNTED) as backend,
@@ -94,8 +113,13 @@ def label(
             counts = respond(backend, show(batch))[0].counts[EXCITATORY]
             table += tally(counts, targets[batch], n_classes)
             n_silent += int(np.sum(~counts.any(axis=1)))
+            if train_readout:
+                kept.append(sparse.csr_array(counts))
             bar.update(len(batch))
-    return table, n_silent / len(chosen)
+    trained = np.zeros((0, n_classes))
+    if train_readout:
+        trained = fit_logistic(sparse.vstack(kept), targets[chosen], n_classes)
+    return Labels(table, trained), n_silent / len(chosen)
 
 
 def _batch_size(backend: Backend, most: int) -> int:

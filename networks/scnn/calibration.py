@@ -9,14 +9,18 @@ from scipy.special import log_softmax
 
 from hardware.circuit import Record, Response
 from hardware.fast.backend import Fast
+from networks.scnn.familiarity import Familiarity
 from networks.scnn.network import running_circuit
 from networks.scnn.parameters import AMPLITUDE, Parameters
 
-SYNAPSES = (0.002, 0.003, 0.005, 0.008, 0.012)
+SYNAPSES = (0.002, 0.003, 0.005, 0.008)
 SETTLING_SHARES = (1 / 6, 1 / 4, 1 / 3, 1 / 2)
-PRIORS = (3.0, 0.3, 0.03)
+EARLY_ANSWER_WEIGHT = 0.2
+"""How much it counts that the answer is already right halfway through."""
+PRIORS = (30.0, 3.0, 0.3)
 """Strengths with which a refitted read-out is held near the trained one."""
 MAX_REFIT_VALUES = 2**25
+MAX_FAMILIAR_IMAGES = 15_000
 BATCH_NEURONS = 2**22
 
 
@@ -49,7 +53,11 @@ def calibrate(
         output = np.concatenate([response.output for response in responses])
         for share in SETTLING_SHARES:
             trial = replace(parameters, synapse=synapse, settling=int(share * parameters.steps))
-            losses[trial] = _best_scale(trial.logits(output), validation.targets)[1]
+            whole, half = (
+                _best_scale(trial.logits(output[:, :steps]), validation.targets)[1]
+                for steps in (trial.steps, -(-trial.steps // 2))
+            )
+            losses[trial] = whole + EARLY_ANSWER_WEIGHT * half
     parameters = min(losses, key=losses.__getitem__)
 
     room = MAX_REFIT_VALUES // parameters.readout.shape[1]
@@ -62,6 +70,25 @@ def calibrate(
     readout = (readouts[best] * scores[best][0]).astype(np.float32)
     accuracy = np.mean((held_out @ readout.T).argmax(axis=1) == validation.targets)
     return replace(parameters, readout=readout), float(accuracy)
+
+
+def learn_familiarity(
+    parameters: Parameters, training: Examples, validation: Examples, rng: np.random.Generator
+) -> Familiarity:
+    """From undistorted training images, with its threshold from the validation images."""
+    last = parameters.layers[-1]
+
+    def observe(examples: Examples) -> list[np.ndarray]:
+        responses = _spike(parameters, examples, Record(counts=(last,)))
+        pairs = [
+            (parameters.pool_last(r.counts[last]), parameters.logits(r.output)) for r in responses
+        ]
+        return [np.concatenate(each) for each in zip(*pairs, strict=True)]
+
+    room = min(MAX_FAMILIAR_IMAGES, MAX_REFIT_VALUES // parameters.readout.shape[1])
+    training = training.subset(rng.permutation(len(training.targets))[:room])
+    familiarity = Familiarity.fit(observe(training)[0], training.targets, len(parameters.readout))
+    return familiarity.calibrated(*observe(validation))
 
 
 def _spike(parameters: Parameters, examples: Examples, record: Record) -> Iterator[Response]:

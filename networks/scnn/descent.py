@@ -1,5 +1,6 @@
 """Gradient descent on the rate network, under NengoDL."""
 
+import time
 import warnings
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -7,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from hardware.dl import import_nengo_dl, quietly
+from networks.checkpoint import State
 from networks.scnn.parameters import Parameters
 from networks.scnn.unfolded import unfold
 
@@ -22,26 +24,30 @@ class Recipe:
     weight_decay: float = 0.01
     noise: float = 0.12
     """The deviation of noise on active pooled units, which stands in for that of spikes."""
-    rate_penalty: float = 0.03
+    rate_penalty: float = 0.06
     """The weight of each layer's mean squared activity in the loss."""
-    smoothing: float = 0.0
+    smoothing: float = 0.1
     """The share of each label that is spread over all classes."""
     max_bias: float = 1.0
-    """Up to the threshold, no neuron fires without input, so an image's onset starts no burst."""
+    """Up to 1, no neuron fires without input, so an image's onset starts no burst."""
 
 
 class Descent:
     """A NengoDL simulator with its optimizer, for `total_steps` batches."""
 
-    def __init__(self, parameters: Parameters, recipe: Recipe, total_steps: int) -> None:
+    def __init__(
+        self, parameters: Parameters, recipe: Recipe, total_steps: int, seed: int = 0
+    ) -> None:
         nengo_dl = import_nengo_dl()
         import tensorflow as tf
 
         from networks.scnn.dl_builders import shortcuts
 
+        self.seconds = 0.0
+        """Spent on steps, the first of which also builds the graph."""
         self._template, self._recipe = parameters, recipe
         self._form = form = unfold(parameters)
-        self._random = tf.random.Generator.from_seed(0)
+        self._random = tf.random.Generator.from_seed(seed % 2**63)
         self._noise = tf.Variable(0.0, trainable=False)
         optimizer = nengo_dl.graph_optimizer
         with form.network:
@@ -75,6 +81,7 @@ class Descent:
         self._optimizer = tf.keras.optimizers.AdamW(schedule, weight_decay=recipe.weight_decay)
         self._optimizer.exclude_from_weight_decay(self._weights[len(form.kernels) :])
         self._optimizer.build(self._weights)
+        self._variables = [*self._weights, *self._optimizer.variables, self._random.state]
         self._forward = tf.function(self._respond, autograph=False)
         self._descend = tf.function(self._follow_gradient, autograph=False)
 
@@ -93,13 +100,27 @@ class Descent:
             self._template, kernels=tuple(weights[:depth]), biases=biases, readout=readout
         )
 
-    def reseed(self, seed: int) -> None:
-        self._random.reset_from_seed(seed)
+    @property
+    def n_steps(self) -> int:
+        return int(self._optimizer.iterations)
+
+    def state(self) -> State:
+        """All that later steps depend on."""
+        values = {f"variable{k}": variable.numpy() for k, variable in enumerate(self._variables)}
+        return values | {"seconds": np.array(self.seconds)}
+
+    def restore(self, state: State) -> None:
+        self.seconds = float(state["seconds"])
+        for k, variable in enumerate(self._variables):
+            variable.assign(state[f"variable{k}"])
 
     def step(self, inputs: np.ndarray, targets: np.ndarray) -> float:
         """Learn from one whole batch of encoded images and class indices. Returns the loss."""
+        started = time.perf_counter()
         with quietly():
-            return float(self._descend(inputs.reshape(len(inputs), 1, -1), targets))
+            loss = float(self._descend(inputs.reshape(len(inputs), 1, -1), targets))
+        self.seconds += time.perf_counter() - started
+        return loss
 
     def logits(self, inputs: np.ndarray) -> np.ndarray:
         """The rate network's answer, without noise, to any number of encoded images."""

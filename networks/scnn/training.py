@@ -1,16 +1,19 @@
 """Trains the CNN as rates, then calibrates it as spikes."""
 
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
 from hardware.progress import log, progress
+from networks.checkpoint import Checkpoint
 from networks.scnn.calibration import Examples, calibrate
 from networks.scnn.descent import Descent, Recipe
 from networks.scnn.parameters import Parameters
+
+T = TypeVar("T")
 
 RARE_CLASS_SHARE = 0.5
 """A class with fewer examples than this share of the average is repeated up to it."""
@@ -35,41 +38,49 @@ def train(
     epochs: int,
     recipe: Recipe,
     seed: int,
+    checkpoint: Checkpoint,
 ) -> Outcome:
-    """`training` gives the examples, varied at random if it likes; it is asked once an epoch."""
+    """`training` gives the examples, varied by the random numbers that it is handed if it likes."""
     rng = np.random.default_rng(seed)
     pool = _balanced(training(rng).targets)
     steps = -(-len(pool) // recipe.batch_size)
-    epoch_size = steps * recipe.batch_size
-    seconds = 0.0
-    with (
-        Descent(parameters, recipe, epochs * steps) as descent,
-        progress("training", epochs * epoch_size) as bar,
-    ):
+    total = epochs * steps
 
-        def rate_accuracy() -> float:
-            batches = validation.batches(4 * recipe.batch_size)
-            logits = np.concatenate([descent.logits(inputs) for inputs in batches])
-            return float(np.mean(logits.argmax(axis=1) == validation.targets))
+    def batches(first: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Each depends on the seed and its number alone, so that a run can go on from any."""
+        for epoch in range(first // steps, epochs):
+            shuffled = np.random.default_rng([seed, 1, epoch]).permutation(pool)
+            order = np.resize(shuffled, (steps, recipe.batch_size))
+            for step in range(max(first, epoch * steps), (epoch + 1) * steps):
+                examples, chosen = (
+                    training(np.random.default_rng([seed, 2, step])),
+                    order[step % steps],
+                )
+                yield examples.encode(chosen), examples.targets[chosen]
 
-        for epoch in range(epochs):
-            started = time.perf_counter()
-            epoch_rng = np.random.default_rng([seed, epoch])
-            descent.reseed(int(epoch_rng.integers(2**31)))
-            order = np.resize(epoch_rng.permutation(pool), (steps, recipe.batch_size))
-            loss = 0.0
-            for inputs, targets in _prefetched(training(epoch_rng), order):
-                loss += descent.step(inputs, targets) / steps
+    with Descent(parameters, recipe, total, seed) as descent:
+        if state := checkpoint.restore():
+            descent.restore(state)
+        done = descent.n_steps
+        with progress("training", total * recipe.batch_size, done * recipe.batch_size) as bar:
+            for inputs, targets in _one_ahead(batches(done)):
+                descent.step(inputs, targets)
+                done += 1
+                checkpoint.offer(done, descent.state, last=done == total)
                 bar.update(len(targets))
-            seconds += time.perf_counter() - started
-            if (epoch + 1) % -(-epochs // 10) == 0:
-                message = "epoch %d of %d: loss %.4f, validation accuracy as rates %.2f%%"
-                log.info(message, epoch + 1, epochs, loss, 100 * rate_accuracy())
-        parameters, as_rates = descent.parameters, rate_accuracy()
+                if done % (steps * -(-epochs // 10)) == 0:
+                    message = "epoch %d of %d: validation accuracy as rates %.2f%%"
+                    log.info(message, done // steps, epochs, 100 * _accuracy(descent, validation))
+        parameters, as_rates = descent.parameters, _accuracy(descent, validation)
 
     log.info("calibrating the spiking network")
     parameters, as_spikes = calibrate(parameters, training(rng), validation, rng)
-    return Outcome(parameters, as_rates, as_spikes, epochs * epoch_size, seconds)
+    return Outcome(parameters, as_rates, as_spikes, total * recipe.batch_size, descent.seconds)
+
+
+def _accuracy(descent: Descent, examples: Examples) -> float:
+    logits = np.concatenate([descent.logits(inputs) for inputs in examples.batches(128)])
+    return float(np.mean(logits.argmax(axis=1) == examples.targets))
 
 
 def _balanced(targets: np.ndarray) -> np.ndarray:
@@ -79,12 +90,10 @@ def _balanced(targets: np.ndarray) -> np.ndarray:
     return np.concatenate([np.resize(own, max(len(own), least)) for own in classes])
 
 
-def _prefetched(examples: Examples, order: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The batches, each encoded while the one before it is being learned."""
+def _one_ahead(items: Iterator[T]) -> Iterator[T]:
+    """The same items, each made on another thread while the one before it is in use."""
     with ThreadPoolExecutor(1) as worker:
-        pending = worker.submit(examples.encode, order[0])
-        for step, indices in enumerate(order, 1):
-            inputs = pending.result()
-            if step < len(order):
-                pending = worker.submit(examples.encode, order[step])
-            yield inputs, examples.targets[indices]
+        pending = worker.submit(next, items, None)
+        while (item := pending.result()) is not None:
+            pending = worker.submit(next, items, None)
+            yield item

@@ -58,7 +58,7 @@ def test_training_on_the_reference_gives_the_same_model(digits):
         for name in ("fast", "reference")
     )
     np.testing.assert_allclose(ours.weights, theirs.weights, atol=1e-5)
-    np.testing.assert_array_equal(ours.class_counts, theirs.class_counts)
+    np.testing.assert_array_equal(ours.labels.class_counts, theirs.labels.class_counts)
 
 
 @pytest.mark.parametrize(

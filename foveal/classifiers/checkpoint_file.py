@@ -1,0 +1,55 @@
+"""Keeps the progress of training in a file, so that an interrupted run can go on."""
+
+import glob
+import hashlib
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from foveal.data.files import PathLike, check_writable, read_npz, replacing
+from hardware.errors import FovealError
+from hardware.progress import log
+from networks.checkpoint import Checkpoint, State
+
+LEAST_INTERVAL = 1.0
+MOST_TIME_SHARE = 0.02
+
+
+class CheckpointFile(Checkpoint):
+    """The file's name holds a digest of the settings and data, so runs never mix or overwrite."""
+
+    def __init__(self, stem: PathLike, run: bytes, resume: bool) -> None:
+        stem = Path(stem).expanduser()
+        digest = hashlib.blake2b(run, digest_size=4).hexdigest()
+        self.path = check_writable(stem.with_name(f"{stem.name}.{digest}.checkpoint"))
+        self._due = time.monotonic() + LEAST_INTERVAL
+        self._state: State | None = None
+        self._position = 0
+        if resume and self.path.exists():
+            self._state = read_npz(self.path)
+            log.info("going on from %s", self.path)
+        elif resume and (
+            others := sorted(stem.parent.glob(f"{glob.escape(stem.name)}.*.checkpoint"))
+        ):
+            raise FovealError(
+                f"cannot resume: {others[0]} was written with other settings or data; "
+                "repeat those, or start afresh"
+            )
+        elif resume:
+            log.info("there is no checkpoint yet; starting afresh")
+        elif self.path.exists():
+            self._position = int(read_npz(self.path)["position"])
+            log.info("starting afresh, though --resume could go on from %s", self.path)
+
+    def restore(self) -> State | None:
+        return self._state
+
+    def offer(self, position: int, state: Callable[[], State], *, last: bool = False) -> None:
+        started = time.monotonic()
+        if position > self._position and (last or started >= self._due):
+            with replacing(self.path) as stream:
+                np.savez(stream, allow_pickle=False, position=position, **state())
+            now = time.monotonic()
+            self._due = now + max(LEAST_INTERVAL, (now - started) / MOST_TIME_SHARE)

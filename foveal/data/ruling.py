@@ -1,0 +1,78 @@
+"""Finds the printed lines of ruled or squared paper: thin, straight, and right across the page."""
+
+import numpy as np
+
+from hardware.lanes import kernel
+
+SAMPLES = 64
+"""The points at which each possible line is looked at."""
+FAMILY = 4
+FAMILY_COVER = 0.5
+"""This many parallel lines are ruling even if the page fills only this much of the picture."""
+LONE_COVER = 0.9
+MAX_LINES = 20_000
+
+
+def ruling(ink: np.ndarray, least: float) -> np.ndarray:
+    """How dark the ruling is at each pixel, from a map of thin marks. `least` is above noise."""
+    return np.maximum(_lying_lines(ink, least), _lying_lines(np.ascontiguousarray(ink.T), least).T)
+
+
+def _lying_lines(ink: np.ndarray, least: float) -> np.ndarray:
+    """Those within 45 degrees of the rows."""
+    ends, seen = np.zeros((MAX_LINES, 2)), np.zeros((MAX_LINES, SAMPLES), np.float32)
+    count = _trace(ink, least, ends, seen)
+    ends, seen = ends[:count], seen[:count]
+    painted = np.zeros_like(ink)
+    if not count:
+        return painted
+    marked = seen > least
+    cover = marked.sum(axis=1) / np.sum(seen >= 0, axis=1)
+    level = np.nanmedian(np.where(marked, seen, np.nan), axis=1)
+
+    slope, middle = (ends[:, 1] - ends[:, 0]) / ink.shape[1], ends.mean(axis=1)
+    family = np.abs(slope - np.median(slope)) < 0.15
+    distinct = 1 + np.sum(np.diff(np.sort(middle[family])) > 0.015 * len(ink))
+    if distinct >= FAMILY:
+        family &= level < 2 * np.median(level[family])  # a straight pen stroke is darker
+    printed = (family & (distinct >= FAMILY)) | (cover >= LONE_COVER)
+    _paint(ends[printed], level[printed], painted)
+    return painted
+
+
+@kernel
+def _trace(ink: np.ndarray, least: float, ends: np.ndarray, seen: np.ndarray) -> int:
+    """Try every line from the left edge to the right, and keep those that are mostly on ink."""
+    rows, columns = ink.shape
+    count = 0
+    for rise in range(-columns, columns + 1):
+        for left in range(min(-rise, 0), rows + max(-rise, 0)):
+            hits = misses = 0
+            for k in range(SAMPLES):
+                along = (k + 0.5) / SAMPLES
+                row = left + rise * along + 0.5
+                seen[count, k] = -1
+                if 0 <= row < rows:
+                    seen[count, k] = ink[int(row), int(along * columns)]
+                    hits += seen[count, k] > least
+                    misses += seen[count, k] <= least
+                    if misses > (1 - FAMILY_COVER) * SAMPLES:
+                        break
+            if (
+                hits >= SAMPLES // 4
+                and hits >= FAMILY_COVER * (hits + misses)
+                and count + 1 < len(ends)
+            ):
+                ends[count, 0], ends[count, 1] = left, left + rise
+                count += 1
+    return count
+
+
+@kernel
+def _paint(ends: np.ndarray, level: np.ndarray, painted: np.ndarray) -> None:
+    rows, columns = painted.shape
+    for line in range(len(ends)):
+        for column in range(columns):
+            row = ends[line, 0] + (ends[line, 1] - ends[line, 0]) * column / columns + 0.5
+            if 0 <= row < rows:
+                painted[int(row), column] = max(painted[int(row), column], level[line])

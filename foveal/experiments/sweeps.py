@@ -1,0 +1,174 @@
+"""Trains and scores a grid of settings and seeds."""
+
+import csv
+import hashlib
+import io
+import itertools
+import json
+import threading
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import clone
+
+import foveal
+from foveal.classifiers.base import Classifier
+from foveal.classifiers.encoders import Encoder
+from foveal.data.arrays import as_images, fingerprints
+from foveal.data.dataset import Dataset
+from foveal.data.files import PathLike, check_writable, make_folder, replacing
+from foveal.experiments import workers
+from foveal.experiments.evaluation import evaluate
+from hardware import get_backend
+from hardware.errors import FovealError, check_count, look_up
+from hardware.progress import log, progress
+from hardware.threads import set_threads
+
+MAX_RUNS = 100_000
+MEASURES = (
+    "accuracy", "accuracy_by_neuron_labels", "accuracy_with_rejection", "rejected",
+    "outliers_rejected", "outliers_silent", "auroc", "spikes", "synaptic_operations",
+)  # fmt: skip
+
+Grid = Mapping[str, Sequence[Any]]
+Row = dict[str, Any]
+
+# NengoDL changes Nengo's global settings as it builds, so a Dask worker's threads take turns.
+_nengo_dl = threading.Lock()
+
+
+class Material(NamedTuple):
+    """What every run is given."""
+
+    train: Dataset
+    test: Dataset
+    outliers: np.ndarray | None
+    backend: str
+
+
+class Run(NamedTuple):
+    model: Classifier
+    settings: Row
+    record: Path
+    """Where its measures are kept. The name is a digest of all that they depend on."""
+
+
+def sweep(
+    model: Classifier,
+    grid: Grid | Sequence[Grid],
+    train: Dataset,
+    test: Dataset,
+    *,
+    out: PathLike,
+    seeds: Iterable[int] = (0,),
+    outliers: np.ndarray | None = None,
+    backend: str = "fast",
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> list[Row]:
+    """Train `model` with each combination in `grid` and each seed, and write a CSV row for each.
+
+    Runs go to `jobs` local processes, or to the Dask `scheduler` at that address. Finished ones
+    are kept in the folder ``<out>.runs`` and are not repeated. A failed one has an ``error``.
+    """
+    get_backend(backend).require()
+    out, jobs = check_writable(out), jobs and check_count("jobs", jobs)
+    material = Material(train, test, None if outliers is None else as_images(outliers), backend)
+    runs = _plan(model, grid, list(seeds), material, out.with_name(f"{out.name}.runs"))
+    make_folder(runs[0].record.parent)
+    measured = {
+        run.record: json.loads(run.record.read_bytes()) for run in runs if run.record.exists()
+    }
+    waiting = list({run.record: run for run in runs if run.record not in measured}.values())
+    log.info("%d runs to do, and %d done earlier", len(waiting), len(runs) - len(waiting))
+
+    if scheduler is None or not waiting:
+        outcomes = workers.in_processes(_measure, waiting, material, jobs)
+    else:
+        outcomes = workers.on_cluster(_measure, waiting, material, scheduler)
+    with progress("sweeping", len(waiting), unit="run") as bar:
+        for run, outcome in outcomes:
+            if isinstance(outcome, BaseException):
+                cause = " ".join(str(outcome).split()) or type(outcome).__name__
+                log.error("the run %s failed: %s", run.settings, cause)
+                measured[run.record] = {"error": cause}
+            else:
+                with replacing(run.record) as stream:
+                    stream.write(json.dumps(outcome).encode())
+                measured[run.record] = outcome
+            bar.update()
+    rows = [run.settings | {"error": None} | measured[run.record] for run in runs]
+    _write_table(out, rows)
+    return rows
+
+
+def _plan(
+    model: Classifier,
+    grid: Grid | Sequence[Grid],
+    seeds: list[int],
+    material: Material,
+    folder: Path,
+) -> list[Run]:
+    grids = [
+        {**each, "seed": each.get("seed", seeds)}
+        for each in ([grid] if isinstance(grid, Mapping) else grid)
+    ]
+    for name, values in (item for each in grids for item in each.items()):
+        look_up("setting", name, model.get_params())
+        if isinstance(values, str) or not np.iterable(values):
+            raise FovealError(f"the grid must give a list of values for {name}, not {values!r}")
+    count = sum(np.prod([float(len(values)) for values in each.values()]) for each in grids)
+    if not 0 < count <= MAX_RUNS:
+        raise FovealError(f"the grid has {count:,.0f} runs; it may have from 1 to {MAX_RUNS:,}")
+
+    digest = hashlib.blake2b(f"{foveal.__version__} {material.backend}".encode(), digest_size=12)
+    for part in (material.train, material.test):
+        digest.update(fingerprints(part.images).tobytes() + repr(part.labels.tolist()).encode())
+    if material.outliers is not None:
+        digest.update(fingerprints(material.outliers).tobytes())
+    runs = []
+    for each in grids:
+        for values in itertools.product(*each.values()):
+            settings = dict(zip(each, values, strict=True))
+            variant, own = clone(model).set_params(**settings), digest.copy()
+            own.update(repr((variant.kind, variant.get_params())).encode())
+            shown = {name: _cell(value) for name, value in settings.items()}
+            runs.append(Run(variant, shown, folder / f"{own.hexdigest()}.json"))
+    return runs
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, tuple | list):
+        return "+".join(map(str, value))
+    if isinstance(value, np.generic):
+        return value.item()
+    return str(value) if isinstance(value, Encoder) else value
+
+
+def _measure(run: Run, material: Material) -> Row:
+    set_threads(1)  # TensorFlow's rounding may depend on its threads, and results must not
+    model, (train, test, outliers, backend) = clone(run.model), material
+    uses_nengo_dl = model.kind == "scnn" or "tensorflow" in (
+        backend,
+        model.get_params().get("backend"),
+    )
+    with _nengo_dl if uses_nengo_dl else nullcontext():
+        model.fit(train.images, train.labels)
+        test = test[~model.has_seen(test.images)]
+        result = evaluate(model, test.images, test.labels, backend=backend, outliers=outliers)
+    figures, quartiles = result.as_dict(), np.percentile(result.answers.confidence, [25, 50, 75])
+    measures = {name: figures[name] for name in MEASURES if name in figures}
+    return measures | {f"confidence_q{k}": float(value) for k, value in enumerate(quartiles, 1)}
+
+
+def _write_table(path: Path, rows: list[Row]) -> None:
+    columns = [name for name in dict.fromkeys(itertools.chain(*rows)) if name != "error"]
+    text = io.StringIO()
+    writer = csv.DictWriter(text, [*columns, "error"], lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows)
+    with replacing(path) as stream:
+        stream.write(text.getvalue().encode())

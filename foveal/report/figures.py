@@ -1,0 +1,199 @@
+"""Figures of models and their results. Each function returns a Matplotlib figure."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+from numpy.typing import ArrayLike
+
+from foveal.classifiers.base import Classifier
+from foveal.classifiers.scnn import SpikingCNN
+from foveal.classifiers.stdp import DiehlCook
+from foveal.experiments.evaluation import Evaluation
+from hardware.errors import FovealError
+from hardware.text import plain
+
+MAX_RASTER_NEURONS = 2000
+MAX_WEIGHT_MAPS = 400
+MAX_NAMED_CLASSES = 30
+MARK = "#d1495b"
+
+
+def panels(
+    rows: int, columns: int, width: float, height: float, **options: Any
+) -> tuple[Figure, Any]:
+    """A figure with a grid of axes, each of the given size in inches."""
+    figure = Figure((columns * width, rows * height), layout="constrained")
+    return figure, figure.subplots(rows, columns, squeeze=False, **options)
+
+
+def show(axes: Any, image: np.ndarray, title: str = "", **options: Any) -> None:
+    axes.imshow(image, **{"cmap": "gray", "interpolation": "antialiased"} | options)
+    axes.set(xticks=[], yticks=[])
+    axes.set_title(title, fontsize=9)
+
+
+def retina_view(model: Classifier, images: ArrayLike) -> Figure:
+    """Some images, over what the model's encoder makes of them."""
+    images = model.checked(images)
+    figure, axes = panels(2, len(images), 1.3, 1.3 * min(images.shape[1] / images.shape[2], 2))
+    for (upper, lower), image, encoded in zip(axes.T, images, model.encoder_(images), strict=True):
+        show(upper, image, vmin=0, vmax=255)
+        show(lower, _tile_channels(encoded), cmap="magma", vmin=0, vmax=1)
+    axes[0, 0].set_ylabel("image")
+    axes[1, 0].set_ylabel("encoded")
+    return figure
+
+
+def spike_rasters(model: Classifier, image: ArrayLike, *, backend: str = "fast") -> Figure:
+    """Each layer's spikes for one image. Of a large layer, an even sample of the neurons."""
+    layers = model.spikes(model.checked(image)[:1], backend=backend)
+    step = 1000 * model.form(backend).circuit.dt
+    figure, axes = panels(len(layers), 1, 9, 1.5, sharex=True)
+    for plot, (name, (spikes,)) in zip(axes[:, 0], layers.items(), strict=True):
+        stride = (1 + spikes.shape[1] // MAX_RASTER_NEURONS) | 1
+        time, neuron = np.nonzero(spikes[:, ::stride])
+        plot.scatter(
+            (time + 1) * step, neuron * stride, s=6, marker="|", linewidths=1, color="black"
+        )
+        plot.set(ylabel=name, xlim=(0, len(spikes) * step + 1), ylim=(spikes.shape[1], -1))
+        plot.set_title(f"{spikes.sum():,} spikes from {spikes.shape[1]:,} neurons", fontsize=9)
+    axes[-1, 0].set_xlabel("time (ms)")
+    return figure
+
+
+def output_traces(model: SpikingCNN, images: ArrayLike, *, backend: str = "fast") -> Figure:
+    """The output for each class over time, as in Gupta and Bhattacharya's Figure 4."""
+    images = model.checked(images)
+    figure, axes = panels(len(images), 2, 4.5, 2, width_ratios=(1, 4))
+    for (left, right), image, traces in zip(
+        axes, images, model.traces(images, backend=backend), strict=True
+    ):
+        show(left, image, vmin=0, vmax=255)
+        right.plot(np.arange(1, len(traces) + 1), traces, color="0.75", linewidth=1)
+        leaders = np.argsort(-model.parameters_.logits(traces[None])[0])[:3]
+        lines = right.plot(np.arange(1, len(traces) + 1), traces[:, leaders], linewidth=2)
+        right.legend(lines, _names(model.classes_[leaders]), loc="upper left")
+        right.set_ylabel("output")
+    axes[-1, 1].set_xlabel("time (ms)")
+    return figure
+
+
+def accuracy_against_steps(results: Evaluation | Sequence[Evaluation]) -> Figure:
+    """From evaluations that were given several `steps`."""
+    figure, ((plot,),) = panels(1, 1, 6, 3)
+    for result in [results] if isinstance(results, Evaluation) else results:
+        steps, accuracy = zip(*result.accuracy_by_steps.items(), strict=True)
+        plot.plot(steps, np.multiply(accuracy, 100), marker="o", label=result.backend)
+    plot.set(xlabel="steps", ylabel="accuracy (%)")
+    plot.grid(alpha=0.3)
+    plot.legend()
+    return figure
+
+
+def confusion_matrix(result: Evaluation) -> Figure:
+    """True classes down, answers across. The last column counts the rejected images."""
+    answers, labels = result.answers, result.labels.astype(str)
+    names = list(dict.fromkeys([*answers.classes.astype(str), *np.unique(labels)]))
+    place = {name: k for k, name in enumerate(names)}
+    counts = np.zeros((len(names), len(names) + 1), int)
+    given = np.where(answers.rejected, len(names), answers.probabilities.argmax(axis=1))
+    np.add.at(counts, (np.array([place[label] for label in labels]), given), 1)
+
+    side = min(2.5 + 0.35 * len(names), 10)
+    figure, ((plot,),) = panels(1, 1, side + 0.5, side)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    plot.imshow(np.sqrt(shares), cmap="Blues", vmin=0, vmax=1)
+    plot.set(xlabel="answer", ylabel="true class")
+    if len(names) <= MAX_NAMED_CLASSES:
+        plot.set_xticks(
+            range(len(names) + 1), [*_names(names), "rejected"], rotation=45, ha="right"
+        )
+        plot.set_yticks(range(len(names)), _names(names))
+        for row, column in zip(*np.nonzero(counts), strict=True):
+            colour = "white" if shares[row, column] > 0.4 else "black"
+            plot.text(
+                column, row, counts[row, column], ha="center", va="center", color=colour, size=8
+            )
+    return figure
+
+
+def worst_mistakes(
+    model: Classifier, images: ArrayLike, result: Evaluation, count: int = 16
+) -> Figure:
+    """The wrong answers that were given most confidently, from the images behind `result`."""
+    images, answers = model.checked(images), result.answers
+    if len(images) != len(answers):
+        raise FovealError(f"the result is of {len(answers):,} images, not of {len(images):,}")
+    wrong = np.flatnonzero(~answers.correct(result.labels))
+    worst = wrong[np.argsort(-answers.confidence[wrong], kind="stable")[:count]]
+    figure, axes = panels(max(1, -(-len(worst) // 8)), 8, 1.3, 1.7)
+    for plot in axes.flat[len(worst) :]:
+        plot.set_axis_off()
+    for plot, index in zip(axes.flat, worst, strict=False):
+        truth, answer = _names([result.labels[index], answers[index].label], longest=12)
+        show(
+            plot,
+            images[index],
+            f"{truth}\nas {answer}, {answers[index].confidence:.0%}",
+            vmin=0,
+            vmax=255,
+        )
+    if not len(worst):
+        figure.suptitle("no mistakes")
+    return figure
+
+
+def weight_maps(model: DiehlCook) -> Figure:
+    """What each neuron has learned, in order of class, with the reset neurons framed in red."""
+    own = model.parameters_
+    order = np.lexsort((own.labels.class_counts.argmax(axis=1), own.is_reset))
+    order = order[:: -(-len(order) // MAX_WEIGHT_MAPS)]
+    shape = model.encoder_(np.zeros((1, *model.size_), np.uint8)).shape[1:]
+    maps = np.stack([_tile_channels(weights.reshape(shape)) for weights in own.weights[order]], -1)
+    maps = np.pad(maps, [(1, 1), (1, 1), (0, 0)])
+    figure, ((plot,),) = panels(1, 1, 8, 8 * min(maps.shape[0] / maps.shape[1], 1.5) + 0.3)
+    title = f"{len(order):,} of {len(own.theta):,} neurons; the reset ones are framed"
+    show(plot, _tile_channels(maps), title, cmap="gray_r", vmin=0, vmax=np.percentile(maps, 99.8))
+    (height, width, _), across = maps.shape, math.ceil(math.sqrt(len(order)))
+    for k in np.flatnonzero(own.is_reset[order]):
+        corner = (k % across * width, k // across * height)
+        plot.add_patch(Rectangle(corner, width - 1, height - 1, fill=False, color=MARK))
+    return figure
+
+
+def learning_curves(curves: Mapping[str, Mapping[int, Sequence[float]]]) -> Figure:
+    """By title, and by images presented, the accuracies of several runs: their mean and range."""
+    figure, axes = panels(-(-len(curves) // 2), 2, 4.5, 3, sharex=True, sharey=True)
+    for plot, (title, points) in zip(axes.flat, curves.items(), strict=False):
+        images = sorted(points)
+        low, mean, high = ([100 * f(points[n]) for n in images] for f in (np.min, np.mean, np.max))
+        plot.fill_between(images, low, high, alpha=0.25)
+        plot.plot(images, mean, marker=".")
+        plot.set(title=_names([title])[0], ylim=(0, 100))
+        plot.grid(alpha=0.3)
+    figure.supxlabel("images presented")
+    figure.supylabel("accuracy (%)")
+    return figure
+
+
+def _tile_channels(image: np.ndarray) -> np.ndarray:
+    """The channels of (rows, columns, channels), side by side in a square."""
+    rows, columns, channels = image.shape
+    across = math.ceil(math.sqrt(channels))
+    padded = np.pad(image, [(0, 0), (0, 0), (0, -channels % across)])
+    return (
+        padded.reshape(rows, columns, -1, across)
+        .transpose(2, 0, 3, 1)
+        .reshape(-1, across * columns)
+    )
+
+
+def _names(names: Iterable[Any], longest: int = 24) -> list[str]:
+    """Users' words, shortened, and kept from being read as formulas."""
+    texts = (plain(str(name)) for name in names)
+    short = (text if len(text) <= longest else text[: longest - 1] + "…" for text in texts)
+    return [text.replace("$", r"\$") for text in short]

@@ -1,0 +1,98 @@
+"""One self-contained HTML page about a model."""
+
+import base64
+import io
+import warnings
+from collections.abc import Iterator, Sequence
+
+import jinja2
+import numpy as np
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+
+from foveal.classifiers.base import Classifier
+from foveal.classifiers.scnn import SpikingCNN
+from foveal.classifiers.stdp import DiehlCook
+from foveal.data.dataset import balanced
+from foveal.data.files import PathLike, replacing
+from foveal.experiments.evaluation import Evaluation, evaluate
+from foveal.experiments.summary import divergences, figure_rows
+from foveal.report import figures
+from hardware.text import plain
+
+CURVE_PIXELS = 500 * 28 * 28
+CURVE_SHARES = (1 / 6, 1 / 4, 1 / 3, 1 / 2, 3 / 4, 1)
+
+
+def write_report(
+    path: PathLike,
+    model: Classifier,
+    images: ArrayLike,
+    results: Evaluation | Sequence[Evaluation],
+    *,
+    title: str = "foveal report",
+) -> None:
+    """Write the page for evaluations of a model on `images`."""
+    results = [results] if isinstance(results, Evaluation) else results
+    source = model.provenance_["data"] or "arrays"
+    facts = {
+        "network": type(model).__name__,
+        "encoder": model.encoder_,
+        "image size": "{}x{}".format(*model.size_),
+        "classes": ", ".join(map(str, model.classes_)),
+        "trained on": f"{model.provenance_['n_images']:,} images of {source}",
+    }
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("foveal.report", ""),
+        autoescape=True,
+        finalize=lambda value: plain(str(value)),
+    )
+    sections = _sections(model, model.checked(images), results)
+    page = templates.get_template("page.html").render(
+        title=title,
+        facts=facts,
+        rows=figure_rows(results),
+        notes=divergences(results),
+        sections=[
+            (heading, text, base64.b64encode(png(f)).decode()) for heading, text, f in sections
+        ],
+    )
+    with replacing(path) as stream:
+        stream.write(page.encode())
+
+
+def png(figure: Figure) -> bytes:
+    stream = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # a name in a script that the font lacks
+        figure.savefig(stream, format="png", dpi=100)
+    return stream.getvalue()
+
+
+def _sections(
+    model: Classifier, images: np.ndarray, results: Sequence[Evaluation]
+) -> Iterator[tuple[str, str, Figure]]:
+    first = results[0]
+    samples = images[balanced(first.labels, 8, seed=0)]
+    yield "The retina's view", "What the network is given.", figures.retina_view(model, samples)
+    yield (
+        "Spikes",
+        "For the first of those images, on fast.",
+        figures.spike_rasters(model, samples[0]),
+    )
+    if isinstance(model, SpikingCNN):
+        text = "The three leading classes are coloured."
+        yield "Output traces", text, figures.output_traces(model, samples[:2])
+
+    curves, text = results, f"On {first.n_images:,} images."
+    if len(first.accuracy_by_steps) == 1:
+        few = balanced(first.labels, max(50, CURVE_PIXELS // images[0].size), seed=0)
+        steps = [max(1, round(share * model.form("fast").steps)) for share in CURVE_SHARES]
+        curves = [evaluate(model, images[few], first.labels[few], steps=steps, include_seen=True)]
+        text = f"On {len(few):,} of the images."
+    yield "Accuracy against steps", text, figures.accuracy_against_steps(curves)
+    yield "Confusion matrix", f"On {first.backend}.", figures.confusion_matrix(first)
+    text = "The true class, then the answer and its confidence."
+    yield "Worst mistakes", text, figures.worst_mistakes(model, images, first)
+    if isinstance(model, DiehlCook):
+        yield "Weight maps", "Darker is stronger.", figures.weight_maps(model)

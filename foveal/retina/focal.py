@@ -1,0 +1,233 @@
+"""FoCal: the rank code with lateral inhibition, so that no cell repeats what others have said.
+
+Reference: Bhattacharya and Furber (2010).
+"""
+
+import functools
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from foveal.retina.cells import CELLS, as_intensity, cell_names
+from foveal.retina.rank_order import ROUNDING, RankCode
+from foveal.retina.separable import correlate
+from hardware.errors import check_share
+from hardware.lanes import (
+    aligned_zeros,
+    as_bits,
+    at_least,
+    inline,
+    kernel,
+    load,
+    lowest_bit,
+    round_up,
+    store,
+)
+
+WIDTH = 16
+PARASOL_SPACING = (3, 5)
+"""Rows and columns between parasol cells. Midget cells sit on every pixel."""
+
+
+class Mosaic(NamedTuple):
+    """Where the cells lie. Each row of each type's grid is a line of one flat, padded array."""
+
+    spacing: np.ndarray
+    """(types, 2)."""
+    first_line: np.ndarray
+    """Per type, and one more for the end."""
+    line_type: np.ndarray
+    line_start: np.ndarray
+    """Per line, and one more for the end."""
+
+
+class Overlaps(NamedTuple):
+    """How much a cell of one type inhibits those of another, by the offset between them."""
+
+    reach: np.ndarray
+    """(types, types, 2): the largest offsets, down and across, at which they overlap."""
+    start: np.ndarray
+    """(types, types): where the pair's table starts in `values`."""
+    length: np.ndarray
+    """Of a row in that table, which is (offsets down, phases across, steps across)."""
+    values: np.ndarray
+
+
+def spacing_of(name: str) -> tuple[int, int]:
+    return PARASOL_SPACING if name.startswith("parasol") else (1, 1)
+
+
+def count_cells(shape: tuple[int, ...], cells: str | Iterable[str] = tuple(CELLS)) -> int:
+    """How many cells FoCal has on an image of (rows, columns)."""
+    spacings = map(spacing_of, cell_names(cells))
+    return sum(-(-shape[0] // down) * -(-shape[1] // across) for down, across in spacings)
+
+
+def focal(
+    image: np.ndarray,
+    *,
+    cells: str | Iterable[str] = tuple(CELLS),
+    keep: float = 0.3,
+    floor: float = 0.0,
+) -> RankCode:
+    """Code images (..., rows, columns) with at most the share `keep` of the cells.
+
+    The unfired cell with the largest value fires, and every other cell loses that value times the
+    overlap of their kernels. That is what subtracting the kernel from the image and filtering again
+    would do, once the image has lost its mean and is padded with zeros. Values may rise again after
+    they have fallen: rank is the order of firing. It stops early under `floor` times the first.
+    """
+    image, names = as_intensity(image), cell_names(cells)
+    *batch, rows, columns = image.shape
+    flat = image.reshape(-1, rows, columns)
+    flat = flat - flat.mean(axis=(1, 2), keepdims=True, dtype=np.float64).astype(np.float32)
+    mosaic, overlaps = _layout(names, rows, columns)
+
+    values = aligned_zeros(len(flat) * mosaic.line_start[-1], np.float32).reshape(len(flat), -1)
+    values[:] = -np.inf
+    bounds = mosaic.line_start[mosaic.first_line]
+    for name, start, stop in zip(names, bounds, bounds[1:], strict=False):
+        down, across = spacing_of(name)
+        grid = correlate(flat, CELLS[name].taps, repeat_edge=False)[:, ::down, ::across]
+        values[:, start:stop].reshape(*grid.shape[:2], -1)[..., : grid.shape[2]] = grid
+
+    budget = round(check_share("keep", keep) * count_cells((rows, columns), names))
+    order = np.full((len(flat), budget), -1, np.int32)
+    fired = np.zeros((len(flat), budget), np.float32)
+    peaks = aligned_zeros((len(mosaic.line_type) + 1) * WIDTH, np.float32)
+    _fire_in_turn(values, mosaic, overlaps, rows, columns, float(floor), peaks, order, fired)
+    return RankCode(
+        order.reshape(*batch, budget), fired.reshape(*batch, budget), (len(names), rows, columns)
+    )
+
+
+@functools.lru_cache(maxsize=4)
+def _layout(names: tuple[str, ...], rows: int, columns: int) -> tuple[Mosaic, Overlaps]:
+    spacing = np.array([spacing_of(name) for name in names])
+    grids = -(-np.array([rows, columns]) // spacing)
+    line_type = np.repeat(np.arange(len(names)), grids[:, 0])
+    line_start = np.concatenate([[0], np.cumsum(round_up(grids[line_type, 1], WIDTH))])
+    mosaic = Mosaic(spacing, np.concatenate([[0], np.cumsum(grids[:, 0])]), line_type, line_start)
+
+    reach = np.zeros((len(names), len(names), 2), np.intp)
+    start, length = np.zeros((2, len(names), len(names)), np.intp)
+    tables: list[np.ndarray] = []
+    for source, target in np.ndindex(start.shape):
+        overlap = _overlap(names[source], names[target], rows - 1, columns - 1)
+        reach[source, target] = np.array(overlap.shape) // 2
+        # Margins of zeros let whole vectors be read; dealing out the phases makes them contiguous.
+        across = spacing[target, 1]
+        margins = (WIDTH * across, WIDTH * across + -overlap.shape[1] % across)
+        table = np.pad(overlap, [(0, 0), margins]).reshape(len(overlap), -1, across).swapaxes(1, 2)
+        start[source, target], length[source, target] = sum(map(len, tables)), table.shape[2]
+        tables.append(table.ravel())
+    return mosaic, Overlaps(reach, start, length, np.concatenate(tables).astype(np.float32))
+
+
+def _overlap(first: str, second: str, down: int, across: int) -> np.ndarray:
+    """The two kernels' dot product at each offset, as far as `down` and `across`."""
+    a, b = CELLS[first].taps, CELLS[second].taps
+
+    def slide(ours: np.ndarray, theirs: np.ndarray, reach: int) -> np.ndarray:
+        full = np.array([np.convolve(one, other) for one in ours for other in theirs])
+        excess = max(full.shape[1] // 2 - reach, 0)
+        return full[:, excess : full.shape[1] - excess]
+
+    return slide(a.down, b.down, down).T @ slide(a.across, b.across, across)
+
+
+@inline
+def _note_peak(values: np.ndarray, mosaic: Mosaic, line: int, peaks: np.ndarray) -> None:
+    """Keep a line's largest value in each lane. Folding the lanes can wait for the winner."""
+    at, end = mosaic.line_start[line], mosaic.line_start[line + 1]
+    peak = load(values, at, WIDTH)
+    while at + WIDTH < end:
+        at += WIDTH
+        peak = at_least(load(values, at, WIDTH), peak)
+    store(peaks, line * WIDTH, peak)
+
+
+@inline
+def _find(values: np.ndarray, start: int, wanted: float) -> int:
+    """The first place from `start` on that holds `wanted`, and nothing is larger."""
+    while as_bits(load(values, start, WIDTH) < wanted) == 2**WIDTH - 1:
+        start += WIDTH
+    return start + lowest_bit(~as_bits(load(values, start, WIDTH) < wanted))
+
+
+@inline
+def _largest(peaks: np.ndarray) -> float:
+    spare = len(peaks) - WIDTH
+    best = load(peaks, 0, WIDTH)
+    for at in range(WIDTH, spare, WIDTH):
+        best = at_least(load(peaks, at, WIDTH), best)
+    store(peaks, spare, best)
+    largest = peaks[spare]
+    for lane in range(1, WIDTH):
+        largest = max(largest, peaks[spare + lane])
+    return largest
+
+
+@inline
+def _inhibit(
+    values: np.ndarray,
+    mosaic: Mosaic,
+    overlaps: Overlaps,
+    peaks: np.ndarray,
+    cell: tuple[int, int, int],
+    value: float,
+) -> None:
+    source, row, column = cell
+    for target in range(len(mosaic.spacing)):
+        down, across = mosaic.spacing[target, 0], mosaic.spacing[target, 1]
+        reach_down, reach_across = (
+            overlaps.reach[source, target, 0],
+            overlaps.reach[source, target, 1],
+        )
+        first_line, length = mosaic.first_line[target], overlaps.length[source, target]
+        width = mosaic.line_start[first_line + 1] - mosaic.line_start[first_line]
+        left = max(column - reach_across + across - 1, 0) // across // WIDTH * WIDTH
+        right = min((column + reach_across) // across + 1, width)
+        shift, phase = divmod(reach_across + WIDTH * across - column, across)
+        top = max(row - reach_down + down - 1, 0) // down
+        bottom = min((row + reach_down) // down + 1, mosaic.first_line[target + 1] - first_line)
+        for y in range(top, bottom):
+            table = ((y * down - row + reach_down) * across + phase) * length + shift
+            table += overlaps.start[source, target]
+            line, x = mosaic.line_start[first_line + y], left
+            while x < right:
+                lost = value * load(overlaps.values, table + x, WIDTH)
+                store(values, line + x, load(values, line + x, WIDTH) - lost)
+                x += WIDTH
+            _note_peak(values, mosaic, first_line + y, peaks)
+
+
+@kernel
+def _fire_in_turn(
+    all_values: np.ndarray,
+    mosaic: Mosaic,
+    overlaps: Overlaps,
+    rows: int,
+    columns: int,
+    floor: float,
+    peaks: np.ndarray,
+    order: np.ndarray,
+    fired: np.ndarray,
+) -> None:
+    for item in range(len(all_values)):
+        values = all_values[item]
+        for line in range(len(mosaic.line_type)):
+            _note_peak(values, mosaic, line, peaks)
+        least = max(floor * _largest(peaks), ROUNDING)
+        for rank in range(order.shape[1]):
+            value = _largest(peaks)
+            if not value >= least:
+                break
+            line = _find(peaks, 0, value) // WIDTH
+            place, kind = _find(values, mosaic.line_start[line], value), mosaic.line_type[line]
+            row = (line - mosaic.first_line[kind]) * mosaic.spacing[kind, 0]
+            column = (place - mosaic.line_start[line]) * mosaic.spacing[kind, 1]
+            order[item, rank], fired[item, rank] = (kind * rows + row) * columns + column, value
+            values[place] = -np.inf
+            _inhibit(values, mosaic, overlaps, peaks, (kind, row, column), value)

@@ -1,0 +1,64 @@
+"""Moving an image's pixels about."""
+
+import numpy as np
+
+from foveal.retina.cells import as_intensity
+from hardware.lanes import inline, kernel
+
+MAX_SLANT = 1.0
+
+
+def warp(images: np.ndarray, origins: np.ndarray) -> np.ndarray:
+    """Resample float32 images (items, rows, columns), whose edges go on for ever.
+
+    `origins` (items, n, n, 2) gives the row and column that the pixels at an even grid of n by n,
+    from corner to corner, come from.
+    """
+    out = np.empty(images.shape, np.float32)
+    _warp(np.ascontiguousarray(images), np.ascontiguousarray(np.moveaxis(origins, 3, 1)), out)
+    return out
+
+
+def deskew(image: np.ndarray) -> np.ndarray:
+    """Shear light figures on black, (..., rows, columns), upright and centre their mass."""
+    image = as_intensity(image)
+    flat = image.reshape(-1, *image.shape[-2:])
+    y, x = np.indices(flat.shape[1:], np.float32)
+    mass = np.maximum(flat.sum(axis=(1, 2), dtype=float), 1e-9)
+    row, column, square, product = (
+        (flat * each).sum(axis=(1, 2), dtype=float) / mass for each in (y, x, y * y, y * x)
+    )
+    slant = np.clip(
+        (product - row * column) / np.maximum(square - row**2, 1e-9), -MAX_SLANT, MAX_SLANT
+    )
+
+    down, across = ((np.array([0, side - 1]) - side // 2) for side in flat.shape[1:])
+    origins = np.empty((len(flat), 2, 2, 2))
+    origins[..., 0] = (row[:, None] + down)[..., None]
+    origins[..., 1] = (column[:, None] + slant[:, None] * down)[..., None] + across
+    return warp(flat, origins).reshape(image.shape)
+
+
+@inline
+def _between(grid: np.ndarray, y: float, x: float) -> float:
+    """Bilinear interpolation."""
+    last_row, last_column = grid.shape[0] - 1, grid.shape[1] - 1
+    y, x = min(max(y, 0.0), last_row), min(max(x, 0.0), last_column)
+    top, left = np.uint32(y), np.uint32(x)
+    bottom, right = np.uint32(min(top + 1, last_row)), np.uint32(min(left + 1, last_column))
+    upper = grid[top, left] + (x - left) * (grid[top, right] - grid[top, left])
+    lower = grid[bottom, left] + (x - left) * (grid[bottom, right] - grid[bottom, left])
+    return upper + (y - top) * (lower - upper)
+
+
+@kernel
+def _warp(images: np.ndarray, origins: np.ndarray, out: np.ndarray) -> None:
+    count, rows, columns = images.shape
+    cells = origins.shape[2] - 1
+    down, across = cells / max(rows - 1, 1), cells / max(columns - 1, 1)
+    for item in range(count):
+        for row in range(rows):
+            for column in range(columns):
+                y = _between(origins[item, 0], row * down, column * across)
+                x = _between(origins[item, 1], row * down, column * across)
+                out[item, row, column] = _between(images[item], y, x)

@@ -1,0 +1,79 @@
+"""Tells images like those that the CNN was trained on from all others, having seen no others."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+RANK = 32
+MAX_BASIS_VALUES = 2**23
+MARGIN_WEIGHT = 0.25
+"""Of the margin beside the distance, when both are measured in their spreads on validation data."""
+REJECTED_SHARE = 0.007
+"""Of validation images. It is under 1% so that fresh images, too, seldom go over that."""
+ENOUGH_FOR_A_QUANTILE = 300
+
+
+@dataclass(frozen=True, eq=False)
+class Familiarity:
+    """Each class's spike counts in the last pool, scaled to length 1, lie near a flat subspace."""
+
+    means: np.ndarray
+    """(classes, units)."""
+    bases: np.ndarray
+    """(classes, units, rank): the directions in which each class varies most."""
+    margin_weight: float = 0.0
+    threshold: float = 0.0
+
+    def unfamiliarity(self, pooled: np.ndarray, logits: np.ndarray) -> np.ndarray:
+        """Above 0 for images that should be rejected."""
+        distance = self._distance(pooled, logits.argmax(axis=1))
+        return distance - self.margin_weight * _margin(logits) - self.threshold
+
+    def _distance(self, pooled: np.ndarray, classes: np.ndarray) -> np.ndarray:
+        offsets = _unit(pooled) - self.means[classes]
+        distance = np.vecdot(offsets, offsets)
+        for target in np.unique(classes):
+            along = np.vecmat(offsets[classes == target], self.bases[target])
+            distance[classes == target] -= np.vecdot(along, along)
+        return distance
+
+    @classmethod
+    def fit(cls, pooled: np.ndarray, targets: np.ndarray, n_classes: int) -> "Familiarity":
+        from sklearn.utils.extmath import randomized_svd
+
+        units = pooled.shape[1]
+        rank = max(1, min(RANK, units // 4, MAX_BASIS_VALUES // (n_classes * units)))
+        means = np.zeros((n_classes, units), np.float32)
+        bases = np.zeros((n_classes, units, rank), np.float32)
+        for target in np.unique(targets):
+            own = _unit(pooled[targets == target])
+            means[target] = own.mean(axis=0)
+            if own_rank := min(rank, len(own) // 4):
+                directions = randomized_svd(own - means[target], own_rank, random_state=0)[2]
+                bases[target, :, :own_rank] = directions.T
+        return cls(means, bases)
+
+    def calibrated(self, pooled: np.ndarray, logits: np.ndarray) -> "Familiarity":
+        """With the weight and the threshold that validation images call for."""
+        distance, margin = self._distance(pooled, logits.argmax(axis=1)), _margin(logits)
+        weight = (
+            MARGIN_WEIGHT * _spread(distance) / max(_spread(-margin), 0.1 * margin.mean(), 1e-9)
+        )
+        scores = distance - weight * margin
+        threshold = np.quantile(scores, 1 - REJECTED_SHARE, method="higher")
+        if len(scores) < ENOUGH_FOR_A_QUANTILE:  # the worst of a few says little about the rest
+            threshold += scores.std() * np.log10(ENOUGH_FOR_A_QUANTILE / len(scores)) * 3
+        return replace(self, margin_weight=float(weight), threshold=float(threshold))
+
+
+def _unit(pooled: np.ndarray) -> np.ndarray:
+    return pooled / np.maximum(np.sqrt(np.vecdot(pooled, pooled)), 1e-9)[:, None]
+
+
+def _margin(logits: np.ndarray) -> np.ndarray:
+    """How far the likeliest class leads the next."""
+    return np.ptp(np.sort(logits, axis=1)[:, -2:], axis=1)
+
+
+def _spread(values: np.ndarray) -> float:
+    return float(np.ptp(np.percentile(values, [50, 90])))
