@@ -15,6 +15,7 @@ BACKENDS = {
     "loihi": "hardware.loihi.emulator:Emulator",
     "loihi-fast": "hardware.loihi.fast:FastEmulator",
     "loihi-chip": "hardware.loihi.chip:Chip",
+    "cuda": "hardware.cuda.backend:Cuda",
 }
 
 

@@ -1,4 +1,4 @@
-"""Imports NengoDL and NengoLoihi, with the fixes that they need on today's libraries."""
+"""Imports NengoDL, NengoLoihi and numba-cuda, with the fixes that they need today."""
 
 import functools
 import importlib.util
@@ -72,6 +72,16 @@ def import_nengo_loihi() -> Any:
         import nengo_loihi
     nengo_loihi.block.np = nengo_loihi.neurons.np = _NumPy1("numpy")
     return nengo_loihi
+
+
+@functools.cache
+def import_numba_cuda() -> Any:
+    """Import numba-cuda, which looks for a function that NumPy 2.5 removed."""
+    vars(np).setdefault("row_stack", lambda arrays: np.vstack(arrays))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DeprecationWarning)
+        from numba import cuda
+    return cuda
 
 
 class _NumPy1(ModuleType):

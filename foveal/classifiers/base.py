@@ -13,13 +13,12 @@ from weakref import WeakKeyDictionary
 import nengo
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import NotFittedError
 
 import foveal
 from foveal.classifiers.answers import Answers
 from foveal.classifiers.checkpoint_file import CheckpointFile
 from foveal.classifiers.encoders import Encoder
+from foveal.classifiers.estimator import Estimator
 from foveal.data.arrays import Size, as_images, as_labels, fingerprints
 from foveal.data.files import PathLike
 from foveal.data.pictures import read_picture
@@ -32,14 +31,11 @@ from hardware.progress import progress
 from hardware.threads import get_threads
 from networks.checkpoint import Checkpoint
 
-BATCH_PIXELS = 2**20
+USUAL_PIXELS = 1024
+"""Images larger than this go in smaller batches than the backend asks for."""
 
 _last_loaded: WeakKeyDictionary[Any, tuple[Any, Backend]] = WeakKeyDictionary()
 """By a model's parameters, the backend that last ran them: loading can take far longer."""
-
-
-class NotTrainedError(FovealError, NotFittedError):
-    pass
 
 
 class Form(NamedTuple):
@@ -56,7 +52,7 @@ class Batch(NamedTuple):
     presentations: int
 
 
-class Classifier(ClassifierMixin, BaseEstimator, ABC):
+class Classifier(Estimator, ABC):
     """Images may be uint8, floats from 0 to 1, flattened, or have a channel axis.
 
     `backend` names where the network runs, and `steps` shortens or lengthens its run.
@@ -269,7 +265,8 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
 
     def batches(self, backend: Backend, images: np.ndarray) -> Iterator[Batch]:
         """Run checked images, few enough at a time that memory stays flat."""
-        size = min(backend.batch_hint, max(BATCH_PIXELS // images[0].size, 4 * get_threads()))
+        fitting = backend.batch_hint * USUAL_PIXELS // images[0].size
+        size = min(backend.batch_hint, max(fitting, 4 * get_threads()))
         with progress("running", len(images)) as bar:
             for start in range(0, len(images), size):
                 batch = self._answer(backend, images[start : start + size])
@@ -278,4 +275,4 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
 
     def _check_trained(self) -> None:
         if not hasattr(self, "parameters_"):
-            raise NotTrainedError(f"this {type(self).__name__} is not trained yet; call fit first")
+            self._refuse_untrained()

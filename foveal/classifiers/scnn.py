@@ -29,7 +29,7 @@ VALIDATION_SHARE = 0.1
 MAX_VALIDATION_IMAGES = 3000
 INITIAL_PIXELS = 100_000
 INPUT_CURRENT = 6.0
-"""What the median active input gives its neuron. Less makes the first spikes late and few."""
+"""What a typical input gives its neuron. Less makes the first spikes late and few."""
 TRACE_SYNAPSE = 0.005
 
 

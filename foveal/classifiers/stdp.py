@@ -42,7 +42,7 @@ class DiehlCook(Classifier):
     preset : "default", "paper" for Maier et al.'s protocol, or "best" for the most accurate
     n_neurons : how many neurons compete
     epochs : passes over the training images; a fraction stops early
-    learning_rate : as a multiple of Diehl and Cook's
+    learning_rate : as a multiple of Diehl and Cook's; over 400 neurons, it is raised further
     reset : the share of neurons, the least confident, that are reset to detect non-digits
     readout : "mixture" of the neurons' class distributions, Diehl and Cook's "vote", or
         "logistic" for a regression on the spike counts that is trained with the labels
@@ -123,8 +123,8 @@ class DiehlCook(Classifier):
             untrained,
             show,
             order,
-            tuning=tuning,
-            learning_rate=plan.learning_rate,
+            weight_sum=tuning.weight_sum,
+            pace=plan.pace(tuning),
             checkpoint=checkpoint,
         )
 
@@ -205,7 +205,7 @@ class DiehlCook(Classifier):
         total = classes.sum(axis=1, keepdims=True)
         even = np.full(classes.shape, 1 / len(self.classes_))
         probabilities = np.divide(classes, total, out=even, where=total > 0)
-        silent = ~support.any(axis=1)
+        silent = ~(support.any(axis=1) & stimuli.rates.any(axis=1))
         reasons = np.select([silent, none > classes.max(axis=1)], [SILENCE, NON_DIGIT], "")
         # The reset neurons' share decides; a low confidence only breaks its many ties.
         share = np.divide(none, support.sum(axis=1), out=np.ones(len(none)), where=~silent)

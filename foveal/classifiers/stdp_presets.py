@@ -1,13 +1,16 @@
 """The Diehl-Cook network's settings."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from foveal.classifiers.encoders import Encoder, Pixels, Prewitt
 from foveal.data.arrays import Size
-from networks.diehl_cook.parameters import PIXEL_RATE, Tuning
+from networks.diehl_cook.parameters import PIXEL_RATE, Pace, Tuning
 
+USUAL_NEURONS = 400
+IMAGES_PER_NEURON = 150
 MAX_DEFAULT_EPOCHS = 50
 
 
@@ -20,17 +23,36 @@ class Plan:
     """None for as many as the neurons need."""
     n_images: int | None = None
     """How many of the training images to use, evenly from all classes. None for all."""
+    depression: float = 1
+    """A factor on that half of the rule."""
+    grows: bool = True
+
+    @property
+    def growth(self) -> float:
+        """How much longer and how much faster each neuron of a large network must learn.
+
+        Among more neurons each wins less often. With nothing changed, the winners' thresholds
+        would never rise enough to give the others a turn.
+        """
+        return max(self.n_neurons / USUAL_NEURONS, 1) ** 0.5 if self.grows else 1
 
     def images_to_present(self, available: int) -> int:
         if self.epochs is not None:
             return round(self.epochs * available)
-        needed = 150 * min(self.n_neurons, 400)
-        return available * min(-(-needed // available), MAX_DEFAULT_EPOCHS)
+        needed = IMAGES_PER_NEURON * min(self.n_neurons, USUAL_NEURONS) * self.growth
+        return available * min(math.ceil(needed / available), MAX_DEFAULT_EPOCHS)
+
+    def pace(self, tuning: Tuning) -> Pace:
+        rate = self.learning_rate * self.growth
+        return Pace(
+            rate * tuning.depression * self.depression, rate * tuning.potentiation, self.growth
+        )
 
 
 PRESETS = {
     "default": Plan(Pixels(), n_neurons=400, learning_rate=3),
-    "paper": Plan(Pixels(), n_neurons=100, learning_rate=10, epochs=2, n_images=6000),
+    "paper": Plan(Pixels(), n_neurons=100, learning_rate=10, epochs=2, n_images=6000, grows=False),
+    "best": Plan(Prewitt(stride=2, deskew=True), n_neurons=6400, learning_rate=2, depression=0.2),
 }
 
 # Maier et al. do not give these for the last three. They are what reproduces their tables.

@@ -56,17 +56,19 @@ def _dark_on_light(page: np.ndarray) -> np.ndarray:
     step = 1 + max(small.shape) // 40
     coarse = ndimage.median_filter(small[::step, ::step], 15, mode="nearest")
     ground = coarse.repeat(step, axis=0).repeat(step, axis=1)[: len(small), : small.shape[1]]
-    dark, light = _strongest_stroke(small, ground), _strongest_stroke(-small, -ground)
+    dark = _strongest_stroke(small, ground, least=0)
+    # The paper between ruled lines is lighter than its surroundings too, but not by this much.
+    light = _strongest_stroke(-small, -ground, least=0.3 * ground + 10)
     return page if 2 * dark >= light else 255 - page
 
 
-def _strongest_stroke(page: np.ndarray, ground: np.ndarray) -> float:
+def _strongest_stroke(page: np.ndarray, ground: np.ndarray, least: np.ndarray | float) -> float:
     """A dark stroke is narrow, and darker than is usual there, as the gap in a light one is not."""
     # Without its fine marks, a dark sheet has no narrow parts that would pass for strokes.
     whole = ndimage.grey_opening(page, _odd(PEN_WIDTH * max(page.shape)))
     paper = _paper(whole, BRUSH_WIDTH * 0.6)
     marks = np.maximum(np.minimum(ground, paper) - page, 0)
-    parts, _ = ndimage.label(marks > 0.4 * _peak(marks), np.ones((3, 3)))
+    parts, _ = ndimage.label(marks > np.maximum(0.4 * _peak(marks), least), np.ones((3, 3)))
     return float(_edge_weights(marks, parts).max(initial=0))
 
 

@@ -1,5 +1,6 @@
 """Picture files, read as the grey levels that a viewer would show."""
 
+import functools
 import os
 import warnings
 from collections.abc import Iterator
@@ -7,7 +8,6 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
-import pillow_heif
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from foveal.data.arrays import Size
@@ -23,7 +23,6 @@ FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP", "HEIF", "AVIF", "PPM")
 CROP_LIMIT = 1.15
 """Images up to this much too large are cropped, as 32x32 ones are for a 28x28 network."""
 
-pillow_heif.register_heif_opener()
 if Image.MAX_IMAGE_PIXELS is not None:  # Pillow's own limit is below some phones' cameras
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 
@@ -54,8 +53,16 @@ def find_pictures(folder: Path) -> Iterator[Path]:
                 yield Path(root, name)
 
 
+@functools.cache
+def _register_heif() -> None:
+    import pillow_heif
+
+    pillow_heif.register_heif_opener()
+
+
 def read_picture(source: PathLike | IO[bytes]) -> np.ndarray:
     """A picture as uint8 grey levels, upright, with anything transparent filled in."""
+    _register_heif()
     too_large = f"it has over {MAX_PIXELS // 10**6} megapixels"
     try:
         with Image.open(source, formats=FORMATS) as picture:

@@ -31,7 +31,7 @@ class Fast(Backend):
             return
         graph, dt = read_graph(self.circuit), self.circuit.dt
         cells = [
-            float_cell(layer.ensemble, _synapse_decay(graph, layer, dt), dt)
+            float_cell(layer.ensemble, synapse_decay(graph, layer, dt), dt)
             for layer in graph.layers[1:]
         ]
         core = Core(cells, _patches(graph, dt), np.float32, entry_dtype=np.float32)
@@ -47,7 +47,7 @@ class Fast(Backend):
         return self._engine.memory() if self.circuit.memory else {}
 
 
-def _synapse_decay(graph: Graph, layer: Layer, dt: float) -> float:
+def synapse_decay(graph: Graph, layer: Layer, dt: float) -> float:
     taus = {link.tau or 0 for link in graph.into(layer)} or {0}
     if len(taus) > 1:
         refuse(layer.ensemble, f"has synapses with different time constants: {sorted(taus)}")
@@ -58,7 +58,7 @@ def _synapse_decay(graph: Graph, layer: Layer, dt: float) -> float:
 def _patches(graph: Graph, dt: float) -> Iterator[Patch]:
     tiles = cut_tiles(graph)
     for layer in graph.layers[1:]:
-        uptake = layer.ensemble.gain * (1 - _synapse_decay(graph, layer, dt))
+        uptake = layer.ensemble.gain * (1 - synapse_decay(graph, layer, dt))
         for link in graph.into(layer):
             # In Nengo a synapse, even one of no duration, delays by a step.
             delay = int(link.tau is not None)

@@ -16,25 +16,25 @@ from hardware.lanes import Value, at_least, inline, where
 from hardware.neurons import QuantizedLIF, quantized_lif_step
 
 STATES: dict[type, Any] = {}
-"""The state tuple of each model."""
-_steps: dict[type, Callable[..., Any]] = {}
+STEPS: dict[type, Callable[..., Any]] = {}
+"""The state tuple and the function of each model."""
 
 
 def advance(cell: Any, state: Any, drive: Value) -> tuple[Any, Value]:
     """The next state, given what spikes have delivered for this step; and who spiked."""
-    return _steps[type(cell)](cell, state, drive)
+    return STEPS[type(cell)](cell, state, drive)
 
 
 @overload(advance, strict=False, jit_options={"forceinline": True, "_nrt": False})
 def _compile_advance(cell: Any, state: Any, drive: Any) -> Any:
-    return _steps[cell.instance_class]
+    return STEPS[cell.instance_class]
 
 
 def model(constants: type, state: type) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Register the decorated function as `advance` for one model."""
 
     def register(step: Callable[..., Any]) -> Callable[..., Any]:
-        STATES[constants], _steps[constants] = state, step
+        STATES[constants], STEPS[constants] = state, step
         return step
 
     return register

@@ -10,7 +10,7 @@ from hardware.lanes import aligned_zeros, round_up
 from hardware.threads import in_parallel
 from networks.diehl_cook import kernel
 from networks.diehl_cook.network import EXCITATORY
-from networks.diehl_cook.neurons import INITIAL_THETA, MembraneState
+from networks.diehl_cook.neurons import MembraneState
 
 N_PARTS = 9
 """The nodes, ensembles and connections of the network as it is made."""
@@ -31,7 +31,7 @@ class FusedEngine:
         width = round_up(self._n_neurons, kernel.GROUP)
         weights = aligned_zeros(self._n_inputs * width, np.float32).reshape(-1, width)
         weights[:, : self._n_neurons] = source.feed.transform.init.T
-        theta = np.full(width, 1e3 * INITIAL_THETA)
+        theta = np.full(width, np.inf)  # so that the padding never fires, however long theta decays
         theta[: self._n_neurons] = layer.neuron_type.initial_state["theta"]
         membrane = layer.neuron_type.membrane(circuit.dt)
         self._network = kernel.Network(membrane, -float(source.own.transform.init), weights, theta)

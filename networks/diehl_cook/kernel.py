@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from hardware.circuit import SpikeTrains
-from hardware.lanes import as_bits, inline, kernel, load, lowest_bit, store
+from hardware.lanes import Value, as_bits, inline, kernel, load, lowest_bit, store
 from networks.diehl_cook.neurons import REST, Membrane, MembraneState, integrate
 from networks.diehl_cook.stdp import Plasticity, depress, normalising_factor, potentiate
 
-GROUP = 16
+GROUP = 32
 NEVER = -1
 
 
@@ -73,24 +73,26 @@ def begin(network: Network, trains: SpikeTrains, item: int, scratch: Scratch) ->
 
 
 @inline
-def deliver_spikes(network: Network, scratch: Scratch, step: int) -> None:
-    ge, width = scratch.state.ge, len(network.theta)
-    for arrival in range(scratch.step_bounds[step], scratch.step_bounds[step + 1]):
-        row = scratch.arrivals[arrival] * width
-        at = 0
-        while at < width:
-            store(ge, at, load(ge, at, GROUP) + load(network.weights, row + at, GROUP))
-            at += GROUP
+def deliver_spikes(network: Network, scratch: Scratch, step: int, at: int, ge: Value) -> Value:
+    """Raise one group's conductances by this step's input spikes."""
+    arrival, last = scratch.step_bounds[step], scratch.step_bounds[step + 1]
+    while arrival < last:
+        ge = ge + load(network.weights, scratch.arrivals[arrival] * len(network.theta) + at, GROUP)
+        arrival += np.uint32(1)
+    return ge
 
 
 @inline
-def advance(network: Network, scratch: Scratch, fade: float) -> int:
+def advance(network: Network, scratch: Scratch, step: int, fade: float) -> int:
     """Step every neuron, and inhibit for the next step. Returns how many fired."""
     n_fired = 0
     for group in range(len(network.theta) // GROUP):
         at = group * GROUP
-        theta = load(scratch.theta, at, GROUP) * fade
-        state, spiked = integrate(network.membrane, load(scratch.state, at, GROUP), theta)
+        voltage, ge, gi, refractory = load(scratch.state, at, GROUP)
+        state = MembraneState(
+            voltage, deliver_spikes(network, scratch, step, at, ge), gi, refractory
+        )
+        state, spiked = integrate(network.membrane, state, load(scratch.theta, at, GROUP) * fade)
         store(scratch.state, at, state)
         bits = as_bits(spiked)
         while bits:
@@ -123,8 +125,7 @@ def infer(
     for item in range(len(trains.start)):
         begin(network, trains, item, scratch)
         for step in range(raster.shape[1]):
-            deliver_spikes(network, scratch, step)
-            n_fired = advance(network, scratch, 1.0)
+            n_fired = advance(network, scratch, step, 1.0)
             if n_fired:
                 record(scratch, n_fired, counts[item], raster[item], step)
 
@@ -174,8 +175,7 @@ def present(
     n_winners = n_spikes = 0
     fade = 1.0
     for step in range(len(raster)):
-        deliver_spikes(network, scratch, step)
-        n_fired = advance(network, scratch, fade)
+        n_fired = advance(network, scratch, step, fade)
         fade *= membrane.theta_decay
         depress_winners(weights, learning, scratch, n_winners, step)
         for k in range(n_fired):

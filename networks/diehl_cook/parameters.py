@@ -45,6 +45,15 @@ class Tuning:
         return cls(max_rate, weight_sum, depression=rarity, potentiation=max(rarity, 1))
 
 
+class Pace(NamedTuple):
+    """Factors on Diehl and Cook's constants."""
+
+    depression: float
+    potentiation: float
+    homeostasis: float
+    """On theta's step and on its time constant."""
+
+
 class Labels(NamedTuple):
     class_counts: np.ndarray
     """(neurons, classes): each neuron's spikes during labelling."""

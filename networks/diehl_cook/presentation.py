@@ -17,6 +17,9 @@ GAINS = (1.0, 1.5, 2.0)
 """The input's strength at each attempt."""
 ENOUGH_SPIKES = 5
 MAX_SPIKE_PROBABILITY = 0.99
+WAIT_BITS = 12
+WAITS = -np.log((np.arange(2**WAIT_BITS, dtype=np.float32) + 0.5) / 2**WAIT_BITS)
+"""Evenly likely values of the exponential distribution. They save a logarithm per spike."""
 
 
 class Stimuli(NamedTuple):
@@ -109,12 +112,12 @@ def _draw(
             if rates[item, source] <= 0:
                 continue
             probability = min(rates[item, source] * scale, MAX_SPIKE_PROBABILITY)
-            mean_gap = np.float32(1 / np.log1p(-probability))
+            mean_gap = np.float32(min(-1 / np.log1p(-probability), 1e12))
             step = -1
             while place < end:
                 state += np.uint64(0x9E3779B97F4A7C15)
-                uniform = np.float32(np.int64(_scramble(state) >> np.uint64(40)) + 1)
-                step += 1 + int(min(np.log(uniform * np.float32(2**-24)) * mean_gap, steps))
+                wait = WAITS[_scramble(state) >> np.uint64(64 - WAIT_BITS)]
+                step += 1 + int(wait * mean_gap)
                 if step >= steps:
                     break
                 trains.neuron[np.uintp(place)], trains.step[np.uintp(place)] = source, step

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
-
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from networks.checkpoint import Checkpoint, State
 from networks.diehl_cook.labelling import fit_logistic, tally
 from networks.diehl_cook.network import EXCITATORY, DiehlCookNetwork
 from networks.diehl_cook.neurons import INITIAL_THETA, ConductanceLIF
-from networks.diehl_cook.parameters import Labels, Tuning
+from networks.diehl_cook.parameters import Labels, Pace
 from networks.diehl_cook.presentation import DURATION, REST_DURATION, Stimuli, respond, teach
 from networks.diehl_cook.stdp import TripletSTDP
 
@@ -40,17 +39,21 @@ def steps_of(circuit: Circuit) -> int:
     return round(DURATION / circuit.dt)
 
 
-def learning_circuit(state: Learned, tuning: Tuning, learning_rate: float) -> Circuit:
-    original = TripletSTDP()
+def learning_circuit(state: Learned, weight_sum: float, pace: Pace) -> Circuit:
+    usual_rule, usual_neuron = TripletSTDP(), ConductanceLIF()
     rule = TripletSTDP(
-        original.depression * tuning.depression * learning_rate,
-        original.potentiation * tuning.potentiation * learning_rate,
-        weight_sum=tuning.weight_sum,
+        usual_rule.depression * pace.depression,
+        usual_rule.potentiation * pace.potentiation,
+        weight_sum=weight_sum,
         period=DURATION,
     )
     # The rest between images is not simulated, so theta decays that much faster during them.
-    tau_theta = ConductanceLIF().tau_theta * DURATION / (DURATION + REST_DURATION)
-    return DiehlCookNetwork(state.weights, state.theta, rule, tau_theta=tau_theta).circuit()
+    tau_theta = usual_neuron.tau_theta * pace.homeostasis * DURATION / (DURATION + REST_DURATION)
+    theta_step = usual_neuron.theta_step * pace.homeostasis
+    network = DiehlCookNetwork(
+        state.weights, state.theta, rule, tau_theta=tau_theta, theta_step=theta_step
+    )
+    return network.circuit()
 
 
 def learn(
@@ -59,8 +62,8 @@ def learn(
     show: Show,
     order: np.ndarray,
     *,
-    tuning: Tuning,
-    learning_rate: float,
+    weight_sum: float,
+    pace: Pace,
     checkpoint: Checkpoint,
 ) -> Learned:
     """Present the images `order`, starting from `weights` unless there is a checkpoint."""
@@ -72,7 +75,7 @@ def learn(
     def snapshot() -> State:
         return vars(state) | backend.memory()
 
-    circuit = learning_circuit(state, tuning, learning_rate)
+    circuit = learning_circuit(state, weight_sum, pace)
     with (
         kind(circuit, steps_of(circuit), COUNTED) as backend,
         progress("learning", len(order), state.n_images) as bar,

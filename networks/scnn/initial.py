@@ -20,9 +20,11 @@ def initial_parameters(
 ) -> Parameters:
     """Draw kernels at random, and scale them on a few encoded images (items, rows, columns, C).
 
-    The median active input gives its neuron `input_current`, whatever the encoder's scale.
+    A typical input gives its neuron `input_current`, whatever the encoder's scale.
     """
-    input_gain = (input_current - 1) / float(np.median(inputs[inputs > 0]))
+    # Weighted by strength, so that a faint background does not count. It is 1/2 for a rank code.
+    typical = 0.75 * np.square(inputs).sum(dtype=float) / inputs.sum(dtype=float)
+    input_gain = float((input_current - 1) / typical)
     _, rows, columns, channels = inputs.shape
     shapes = layer_shapes((rows, columns, channels), filters)
 

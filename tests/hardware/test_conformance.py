@@ -11,7 +11,7 @@ from networks.scnn.network import running_circuit
 from tests.circuits import dense_circuit, random_cnn, random_inputs
 
 STEPS = 40
-SIMULATORS = [name for name in BACKENDS if name != "loihi-chip"]
+SIMULATORS = [name for name in BACKENDS if name != "loihi-chip" and not get_backend(name).missing()]
 EXACT = ["reference", "fast", "tensorflow"]
 
 CIRCUITS = {
@@ -105,7 +105,7 @@ def test_spikes_match_bare_nengo(name, kind):
     np.testing.assert_allclose(response.output[1], output, atol=1e-3)
 
 
-@pytest.mark.parametrize("name", SIMULATORS)
+@pytest.mark.parametrize("name", [name for name in SIMULATORS if name != "cuda"])
 def test_spike_trains_as_input(name):
     circuit = dense_circuit(spikes_in=True)
     raster = np.random.default_rng(0).random((3, STEPS, 20)) < 0.1

@@ -164,3 +164,11 @@ def test_misuse_is_refused(trains):
         nengo.Connection(network.excitatory.neurons, network.excitatory.neurons)
     with pytest.raises(UnsupportedError, match="was changed"):
         fast(network.circuit(), STEPS)
+
+
+def test_thresholds_that_decay_below_rest_fire_only_real_neurons(trains):
+    circuit = DiehlCookNetwork(WEIGHTS, rule=RULE, tau_theta=0.1).circuit()
+    ours, theirs = (
+        get_backend(n)(circuit, STEPS, RECORD).learn(trains) for n in ("fast", "reference")
+    )
+    assert ours.counts[EXCITATORY].sum() == pytest.approx(theirs.counts[EXCITATORY].sum(), rel=0.05)

@@ -8,6 +8,7 @@ from sklearn.exceptions import NotFittedError
 
 import foveal
 from foveal import FovealError, SpikingCNN
+from foveal.data.patches import photo_patches
 from tests.processes import output_of
 
 
@@ -36,7 +37,9 @@ def test_every_backend_gives_the_same_classes(cnn, digits, backend):
     )
 
 
-@pytest.mark.parametrize(("neuron", "encoder"), [("lif", "dog"), ("loihi", "none")])
+@pytest.mark.parametrize(
+    ("neuron", "encoder"), [("lif", "dog"), ("loihi", "none"), ("loihi", "focal")]
+)
 def test_other_sizes_names_neurons_and_encoders(neuron, encoder):
     images, labels = bars(300)
     model = SpikingCNN(encoder, filters=(5, 7), neuron=neuron, epochs=8)
@@ -122,3 +125,13 @@ model.set_params(epochs=3).fit(train.images[:600], train.labels[:600])
 print(model.score(train.images[-200:], train.labels[-200:]) > 0.7)
 """
     assert output_of(code, cnn_file).split() == ["False"] * 5 + ["True", "True"]
+
+
+def test_unfamiliar_images_are_rejected_and_noisy_digits_are_not(cnn, digits):
+    test = digits[1]
+    noise = np.random.default_rng(0).normal(0, 2, test.images.shape)
+    noisy = np.clip(np.rint(test.images + noise), 0, 255).astype(np.uint8)
+    result = foveal.evaluate(cnn, noisy, test.labels, outliers=photo_patches(200, (28, 28)))
+    assert result.rejected < 0.02
+    assert result.auroc > 0.98
+    assert result.outliers_rejected > 0.8

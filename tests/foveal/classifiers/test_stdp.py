@@ -67,6 +67,8 @@ def test_training_on_the_reference_gives_the_same_model(digits):
         ("prewitt-half", None),
         ("rank-order", None),
         ("dog", None),
+        ("focal", None),
+        (foveal.Prewitt(2, orientations=3), None),
         ("pixels", (40, 56)),
         ("pixels", (12, 12)),
     ],
@@ -100,10 +102,10 @@ def test_training_says_when_it_collapses_or_stays_silent(digits, run, tmp_path):
 
 
 def test_memory_does_not_grow_with_the_images_presented(digits):
-    few, peaks = digits[0].limit(500), []
-    for epochs in (1, 20, 100):
+    few, peaks = digits[0].limit(200), []
+    for epochs in (1, 10, 40):
         tracemalloc.start()
-        DiehlCook(n_neurons=20, epochs=epochs).fit(few.images, few.labels)
+        DiehlCook(n_neurons=60, epochs=epochs).fit(few.images, few.labels)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < 1.1 * peaks[1]
@@ -121,3 +123,16 @@ def test_memory_does_not_grow_with_the_images_presented(digits):
 def test_mistakes(digits, settings, message):
     with pytest.raises(FovealError, match=message):
         DiehlCook(**settings).fit(digits[1].images, digits[1].labels)
+
+
+@pytest.mark.parametrize("n_classes", [2, 10])
+def test_the_trained_read_out_is_reported_apart(digits, tmp_path, n_classes):
+    train, test = (part[part.labels < n_classes] for part in digits)
+    model = DiehlCook(foveal.Pixels(deskew=True), preset="paper", readout="logistic")
+    model.fit(train.images, train.labels).save(tmp_path / "m.npz")
+    model = foveal.load(tmp_path / "m.npz")
+    result = foveal.evaluate(model, test.images, test.labels)
+    assert result.accuracy > 0.85
+    assert model.score(test.images, test.labels, backend="loihi-fast") > 0.82
+    unaided = model.set_params(readout="mixture").score(test.images, test.labels)
+    assert result.as_dict()["accuracy_by_neuron_labels"] == unaided

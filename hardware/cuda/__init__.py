@@ -1,0 +1,1 @@
+"""Batched inference on an NVIDIA GPU, with numba-cuda."""

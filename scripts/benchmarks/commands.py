@@ -1,0 +1,83 @@
+"""Files, and whole commands from start to exit."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+import foveal
+from benchmarks.harness import Bench, seconds, show
+
+
+def phone_photo(bench: Bench) -> Path:
+    """A digit on a noisy page of 12 megapixels."""
+    path, page = bench.scratch / "photo.jpg", np.random.default_rng(0).normal(200, 4, (3000, 4000))
+    page[900:2100, 1500:2700] -= 0.6 * np.asarray(
+        Image.fromarray(bench.digits(1)[0]).resize((1200, 1200))
+    )
+    Image.fromarray(page.astype(np.uint8)).convert("RGB").save(path)
+    return path
+
+
+def files(bench: Bench) -> None:
+    show("load the digits", seconds(lambda: foveal.load_dataset(bench.source)), "s")
+    show("load the model digits", seconds(lambda: foveal.load("digits")), "s")
+    folder = bench.scratch / "folder"
+    for k, photo in enumerate(bench.photos(400, (300, 400))):
+        (folder / str(k % 2)).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(photo).save(folder / str(k % 2) / f"{k}.jpg")
+    show(
+        "read a folder of 300x400 JPEGs",
+        400 / seconds(lambda: foveal.load_dataset(folder)),
+        "pictures/s",
+    )
+    model, photo, test = foveal.load("digits-small"), phone_photo(bench), bench.data[1].limit(1000)
+    show("read and prepare a 12-megapixel photo", seconds(lambda: model.prepare([photo])), "s")
+    result = foveal.evaluate(model, test.images, test.labels, include_seen=True)
+    page = bench.scratch / "report.html"
+    show(
+        "write a report",
+        seconds(lambda: foveal.write_report(page, model, test.images, result), 1),
+        "s",
+    )
+
+
+def commands(bench: Bench) -> None:
+    photo, out = phone_photo(bench), bench.scratch / "out"
+    data = f"--data {bench.source} --include-seen"
+
+    def run(what: str, arguments: str, repeats: int = 2, **environment: str) -> None:
+        command = [sys.executable, "-m", "foveal", *arguments.split()]
+        measured = []
+        for _ in range(repeats):
+            started = time.perf_counter()
+            quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+            process = subprocess.Popen(command, env=os.environ | environment, **quiet)  # type: ignore[call-overload]
+            if process.wait():
+                raise RuntimeError(f"foveal {arguments} failed")
+            measured.append(time.perf_counter() - started)
+        show(what, min(measured), "s")
+
+    run("foveal --help", "--help")
+    run(
+        "predict digits photo.jpg, the first time",
+        f"predict digits {photo}",
+        1,
+        NUMBA_CACHE_DIR=f"{out}-cache",
+    )
+    run("predict digits photo.jpg", f"predict digits {photo}", 3)
+    run("evaluate digits-small, 10 images", f"evaluate digits-small {data} --limit 10")
+    run("evaluate digits-small", f"evaluate digits-small {data}", 1)
+    run("evaluate digits-stdp", f"evaluate digits-stdp {data}", 1)
+    run("deploy digits-small", "deploy digits-small")
+    run("encode --focal photo.jpg", f"encode {photo} --focal --out {out}.png", 1)
+    run("train stdp --preset paper, on the sample", f"train stdp --preset paper --out {out}", 1)
+    run(
+        "train scnn --preset paper --epochs 1, on the sample",
+        f"train scnn --preset paper --epochs 1 --out {out}",
+        1,
+    )

@@ -1,0 +1,76 @@
+"""Inputs, timing and printing."""
+
+import functools
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+import foveal
+from foveal.data.patches import photo_patches
+from foveal.data.pictures import find_pictures, resize
+
+
+@dataclass
+class Bench:
+    source: str
+    pictures: Path | None
+    peers: Path | None
+    peers_python: str
+    scratch: Path
+
+    @functools.cached_property
+    def data(self) -> tuple[foveal.Dataset, foveal.Dataset]:
+        return foveal.load_dataset(self.source)
+
+    def digits(self, count: int) -> np.ndarray:
+        return np.resize(self.data[1].images, (count, 28, 28))
+
+    def photos(self, count: int, size: tuple[int, int] = (150, 200)) -> np.ndarray:
+        if self.pictures is None:
+            return photo_patches(count, size)
+        paths = list(find_pictures(self.pictures))
+        chosen = np.linspace(0, len(paths) - 1, count).astype(int)
+        return np.stack([resize(foveal.read_picture(paths[k]), size) for k in chosen])
+
+    def peer(self, script: str, *arguments: object) -> dict[str, float]:
+        """A peer's rate, which is the last line that it prints; nothing if there are no peers."""
+        if self.peers is None:
+            return {}
+        command = [self.peers_python, self.peers / script, self.source, *arguments]
+        done = subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True)
+        return {script.split("_")[0]: float(done.stdout.split()[-1])}
+
+
+def seconds(work: Callable[[], object], repeats: int = 3, warm_up: bool = True) -> float:
+    """The best of a few runs."""
+    if warm_up:
+        work()
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return min(times)
+
+
+def rate(work: Callable[[np.ndarray], object], images: np.ndarray, repeats: int = 3) -> float:
+    work(images[:1])
+    return len(images) / seconds(lambda: work(images), repeats, warm_up=False)
+
+
+def show(what: str, value: float, unit: str, against: dict[str, float] | None = None) -> None:
+    ratios = ", ".join(f"{value / other:,.2f}x {name}" for name, other in (against or {}).items())
+    number = f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+    print(f"  {what:52}{number:>10} {unit:16}{ratios}".rstrip(), flush=True)
+
+
+@contextmanager
+def threads(count: int) -> Iterator[None]:
+    foveal.set_threads(count)
+    yield
+    foveal.set_threads(1)

@@ -1,0 +1,96 @@
+"""Learning, in both networks."""
+
+import time
+from typing import Any
+
+import numpy as np
+
+import foveal
+from benchmarks.harness import Bench, rate, seconds, show
+from networks.scnn.descent import Descent, Recipe
+from networks.scnn.parameters import Parameters
+
+
+def presentations_per_second(model: Any, backend: str, images: np.ndarray) -> float:
+    with model.loaded(backend) as loaded:
+        list(model.batches(loaded, images[:1]))
+        started = time.perf_counter()
+        count = sum(batch.presentations for batch in model.batches(loaded, images))
+        return count / (time.perf_counter() - started)
+
+
+def stdp(bench: Bench) -> None:
+    warm_up = bench.data[0].limit(50)
+    foveal.DiehlCook(n_neurons=20, epochs=1).fit(warm_up.images, warm_up.labels)
+    for n_neurons, count in ((100, 4000), (400, 4000), (1600, 2000), (6400, 1000)):
+        train = bench.data[0].limit(count)
+        model = foveal.DiehlCook(preset="paper", n_neurons=n_neurons).fit(
+            train.images, train.labels
+        )
+        rates = {
+            "train": model.training_["presentations_per_second"],
+            "infer": presentations_per_second(model, "fast", bench.digits(count)),
+        }
+        for mode, ours in rates.items():
+            peer = (
+                bench.peer("brian2_diehl_cook.py", n_neurons, 200, mode) if n_neurons <= 400 else {}
+            )
+            what = f"{n_neurons:,} neurons, {mode}: {1e9 / ours / n_neurons:.0f} ns a neuron"
+            show(what, ours, "presentations/s", peer)
+
+
+def stdp_simulators(bench: Bench) -> None:
+    train, model = bench.data[0].limit(10), foveal.load("digits-stdp")
+    for backend in ("reference", "tensorflow"):
+        trained = foveal.DiehlCook(n_neurons=100, epochs=2, backend=backend).fit(
+            train.images, train.labels
+        )
+        show(
+            f"100 neurons, train, {backend}",
+            trained.training_["presentations_per_second"],
+            "presentations/s",
+        )
+    for backend, count in (
+        ("reference", 20),
+        ("tensorflow", 128),
+        ("loihi", 4),
+        ("loihi-fast", 2000),
+    ):
+        ours = presentations_per_second(model, backend, bench.digits(count))
+        show(f"400 neurons, infer, {backend}", ours, "presentations/s")
+
+
+def keras_rate(parameters: Parameters, inputs: np.ndarray, labels: np.ndarray) -> float:
+    """The same layers, neuron, noise and penalty, with no NengoDL around them."""
+    import tensorflow as tf
+
+    from hardware.dl_builders import stepped_rate
+
+    recipe, layers, neuron = Recipe(), tf.keras.layers, stepped_rate(20.0, 2, 10.0)
+    stack = [layers.Activation(lambda x: neuron(1 + parameters.input_gain * x))]
+    for filters in parameters.filters:
+        penalty = tf.keras.regularizers.L2(1e-6)
+        stack += [
+            layers.Conv2D(
+                filters, 3, padding="same", activation=neuron, activity_regularizer=penalty
+            ),
+            layers.AveragePooling2D(),
+            layers.GaussianNoise(recipe.noise),
+        ]
+    model = tf.keras.Sequential([*stack, layers.Flatten(), layers.Dense(10)])
+    model.compile(tf.keras.optimizers.AdamW(), tf.keras.losses.SparseCategoricalCrossentropy(True))
+    return len(inputs) / seconds(lambda: model.fit(inputs, labels, recipe.batch_size, verbose=0), 2)
+
+
+def descent(bench: Bench) -> None:
+    model, train = foveal.load("digits-small"), bench.data[0][:3840]
+    inputs = model.encoder_(train.images)
+    with Descent(model.parameters_, Recipe(), total_steps=1000) as optimizer:
+
+        def epoch(_: np.ndarray) -> None:
+            for start in range(0, len(inputs), 64):
+                optimizer.step(inputs[start : start + 64], train.labels[start : start + 64])
+
+        ours = rate(epoch, inputs, 2)
+    keras = {"plain Keras": keras_rate(model.parameters_, inputs, train.labels)}
+    show("the paper's CNN under NengoDL", ours, "images/s", keras)

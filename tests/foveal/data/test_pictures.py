@@ -1,0 +1,80 @@
+import io
+import struct
+import zlib
+
+import numpy as np
+import pillow_heif
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from foveal import FovealError, read_picture
+
+pillow_heif.register_heif_opener()
+
+GREY = (np.add.outer(np.arange(32) * 3, np.arange(48) * 3) + 5).astype(np.uint8)
+
+
+def saved(picture, kind, **options):
+    stream = io.BytesIO()
+    picture.save(stream, kind, **options)
+    return io.BytesIO(stream.getvalue())
+
+
+def black_ink():
+    return Image.fromarray(np.dstack([0 * GREY] * 3 + [255 - GREY]))
+
+
+def turned():
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    return saved(Image.fromarray(np.rot90(GREY)), "JPEG", exif=exif, quality=98)
+
+
+FORMS = {
+    "png": lambda: saved(Image.fromarray(GREY), "PNG"),
+    "16-bit png": lambda: saved(Image.fromarray(GREY.astype(np.uint16) * 257), "PNG"),
+    "16-bit tiff": lambda: saved(Image.fromarray((GREY * np.uint16(257)).astype(">u2")), "TIFF"),
+    "float tiff": lambda: saved(Image.fromarray(GREY / np.float32(255)), "TIFF"),
+    "palette": lambda: saved(Image.fromarray(GREY).convert("RGB").quantize(), "PNG"),
+    "transparent": lambda: saved(black_ink(), "PNG"),
+    "grey and alpha": lambda: saved(black_ink().convert("LA"), "PNG"),
+    "exif": turned,
+    "cmyk": lambda: saved(Image.fromarray(GREY).convert("CMYK"), "JPEG", quality=98),
+    "bmp": lambda: saved(Image.fromarray(GREY).convert("RGB"), "BMP"),
+    "gif": lambda: saved(Image.fromarray(GREY), "GIF"),
+    "webp": lambda: saved(black_ink(), "WEBP", lossless=True),
+    "heic": lambda: saved(Image.fromarray(GREY).convert("RGB"), "HEIF", quality=100),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_the_same_picture_in_every_format(form):
+    lossy = form in ("exif", "cmyk", "heic")
+    np.testing.assert_allclose(read_picture(FORMS[form]()).astype(int), GREY, atol=3 * lossy)
+
+
+def test_white_ink_on_nothing_stays_visible():
+    picture = Image.fromarray(np.dstack([np.full_like(GREY, 255), GREY]))
+    np.testing.assert_array_equal(read_picture(saved(picture, "PNG")), GREY)
+
+
+@given(st.sampled_from(list(FORMS)), st.data())
+def test_a_damaged_picture_is_read_or_named(form, data):
+    content = bytearray(FORMS[form]().getvalue())
+    content[data.draw(st.integers(0, len(content) - 1))] ^= 0xFF
+    try:
+        outcome = read_picture(io.BytesIO(content[: data.draw(st.integers(1, 2 * len(content)))]))
+    except FovealError as error:
+        outcome = error
+    assert "cannot read" in str(outcome) or outcome.dtype == np.uint8
+
+
+@pytest.mark.parametrize("side", [16_001, 10**6])
+def test_a_huge_picture_is_refused_from_its_header(side):
+    content = bytearray(FORMS["png"]().getvalue())
+    content[16:24] = struct.pack(">2I", side, side)
+    content[29:33] = struct.pack(">I", zlib.crc32(content[12:29]))
+    with pytest.raises(FovealError, match="over 256 megapixels"):
+        read_picture(io.BytesIO(content))

@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+
+from hardware.circuit import Record
+from hardware.cuda.backend import Cuda
+from hardware.errors import UnsupportedError
+from hardware.fast.backend import Fast
+from networks.scnn.network import running_circuit
+from tests.circuits import dense_circuit, random_cnn, random_inputs
+
+pytestmark = pytest.mark.skipif(Cuda.missing() is not None, reason="needs an NVIDIA GPU")
+
+
+@pytest.mark.parametrize("steps", [30, 64, 150])
+@pytest.mark.parametrize(
+    "circuit",
+    [
+        lambda: running_circuit(random_cnn((15, 11, 2), (5, 7, 3))),
+        lambda: running_circuit(random_cnn(neuron="lif")),
+        dense_circuit,
+        lambda: dense_circuit(synapse=None),
+    ],
+)
+def test_it_matches_fast(circuit, steps):
+    circuit = circuit()
+    inputs, record = random_inputs(circuit, 5), Record(spikes=tuple(circuit.layers), totals=True)
+    ours, theirs = (kind(circuit, steps, record).run(inputs) for kind in (Cuda, Fast))
+    for name, spikes in theirs.spikes.items():
+        assert np.sum(ours.spikes[name] != spikes) <= 0.01 * spikes.sum()
+        np.testing.assert_array_equal(ours.totals[name], ours.spikes[name].sum(axis=(0, 1)))
+    assert np.mean(np.isclose(ours.output, theirs.output, atol=1e-3)) > 0.98
+
+
+def test_loops_are_refused():
+    with pytest.raises(UnsupportedError, match="layer l0 must feed the next layer"):
+        Cuda(dense_circuit(loops=[(1, 1)]), 10)
