@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from foveal.data.dataset import Dataset as Dataset
     from foveal.data.pictures import read_picture as read_picture
     from foveal.data.sources import load_dataset as load_dataset
+    from foveal.data.sources import load_outliers as load_outliers
     from foveal.experiments.deployment import deploy as deploy
     from foveal.experiments.evaluation import compare as compare
     from foveal.experiments.evaluation import evaluate as evaluate
@@ -46,7 +47,7 @@ _HOMES = {
     "foveal.classifiers.scnn": ("SpikingCNN",),
     "foveal.classifiers.stdp": ("DiehlCook",),
     "foveal.data.dataset": ("Dataset",),
-    "foveal.data.sources": ("load_dataset",),
+    "foveal.data.sources": ("load_dataset", "load_outliers"),
     "foveal.experiments.deployment": ("deploy",),
     "foveal.experiments.evaluation": ("compare", "evaluate"),
     "foveal.data.pictures": ("read_picture",),

@@ -29,15 +29,14 @@ class Backend(ABC):
     summary: ClassVar[str]
     loihi_only: ClassVar[bool] = False
     """Whether it has only what Loihi has: current-based neurons with fixed thresholds."""
+    thread_safe: ClassVar[bool] = False
+    """Whether several threads may call `run` at once."""
     batch_hint: ClassVar[int] = 1
     """How many inputs it takes at once to keep the backend busy."""
 
     def __init__(self, circuit: Circuit, steps: int, record: Record | None = None) -> None:
         self.circuit = circuit
-        self.steps = check_count("steps", steps, most=MAX_STEPS)
-        self.record = record or Record()
-        for layer in self.record.counts + self.record.spikes:
-            look_up("layer", layer, circuit.layers)
+        self._ask_for(steps, record or Record())
         self._known_good: np.ndarray | None = None
         self._resources = ExitStack()
         self.close = weakref.finalize(self, self._resources.close)
@@ -57,6 +56,11 @@ class Backend(ABC):
     def require(cls) -> None:
         if missing := cls.missing():
             raise MissingDependencyError(missing)
+
+    def adjusted(self, steps: int, record: Record) -> Self:
+        """A backend with the same circuit and other settings, in place of this one."""
+        self.close()
+        return type(self)(self.circuit, steps, record)
 
     def run(self, inputs: Inputs) -> Response:
         """Present each input of a batch."""
@@ -89,6 +93,11 @@ class Backend(ABC):
 
     @abstractmethod
     def _run(self, inputs: Inputs) -> Response: ...
+
+    def _ask_for(self, steps: int, record: Record) -> None:
+        self.steps, self.record = check_count("steps", steps, most=MAX_STEPS), record
+        for layer in record.counts + record.spikes:
+            look_up("layer", layer, self.circuit.layers)
 
     def _learn(self, inputs: Inputs, until_fewer_than: int) -> Response:
         responses = []

@@ -1,6 +1,7 @@
 """One thread limit for every engine, and a way to share a batch among that many threads."""
 
 import os
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -17,6 +18,8 @@ _LIMITS = (
     "TF_NUM_INTRAOP_THREADS",
     "TF_NUM_INTEROP_THREADS",
 )
+
+_worker = threading.local()
 
 
 def get_threads() -> int:
@@ -38,9 +41,13 @@ def set_threads(count: int) -> None:
 
 
 def in_parallel(work: Callable[[slice], T], count: int, *, grain: int = 1) -> list[T]:
-    """Call `work` on consecutive parts of ``range(count)``, each of `grain` items or more."""
-    if count < 2 * grain or (parts := min(get_threads(), count // grain)) == 1:
+    """Call `work` on consecutive parts of ``range(count)``, each of `grain` items or more.
+
+    Within `work`, the threads are already busy, so further calls stay on their own.
+    """
+    nested = getattr(_worker, "busy", False)
+    if nested or count < 2 * grain or (parts := min(get_threads(), count // grain)) == 1:
         return [work(slice(0, count))]
     spans = [slice(count * k // parts, count * (k + 1) // parts) for k in range(parts)]
-    with ThreadPoolExecutor(parts) as pool:
+    with ThreadPoolExecutor(parts, initializer=setattr, initargs=(_worker, "busy", True)) as pool:
         return list(pool.map(work, spans))

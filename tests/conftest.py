@@ -80,7 +80,7 @@ def refused(run):
     def refused(*arguments):
         status, output, errors = run(*arguments)
         assert (status, output) == (2, "")
-        (line,) = [line for line in errors.splitlines() if not line.startswith("training on")]
+        (line,) = errors.splitlines()
         assert line.startswith("error: ")
         return line
 

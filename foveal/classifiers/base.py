@@ -28,13 +28,14 @@ from hardware.backend import Backend
 from hardware.circuit import Circuit, Inputs, Record, Response
 from hardware.errors import FovealError
 from hardware.progress import progress
-from hardware.threads import get_threads
+from hardware.threads import get_threads, in_parallel
 from networks.checkpoint import Checkpoint
 
+IMAGES_PER_THREAD = 8
 USUAL_PIXELS = 1024
 """Images larger than this go in smaller batches than the backend asks for."""
 
-_last_loaded: WeakKeyDictionary[Any, tuple[Any, Backend]] = WeakKeyDictionary()
+_last_loaded: WeakKeyDictionary[Any, tuple["Form", Backend]] = WeakKeyDictionary()
 """By a model's parameters, the backend that last ran them: loading can take far longer."""
 
 
@@ -59,6 +60,7 @@ class Classifier(Estimator, ABC):
     """
 
     kind: ClassVar[str]
+    seed: int
 
     classes_: np.ndarray
     size_: Size
@@ -249,29 +251,39 @@ class Classifier(Estimator, ABC):
         self._check_trained()
         kind, record = get_backend(backend), record or Record()
         # It leaves the cache while it is in use, so that no two threads share one.
-        key, ready = _last_loaded.pop(self.parameters_, (None, None))
-        if ready is None or key != (kind, steps, record):
-            if ready is not None:
-                ready.close()
-            circuit, usual_steps, counted = self._form(kind)
-            needed = replace(record, counts=tuple(dict.fromkeys(counted + record.counts)))
-            ready = kind(circuit, usual_steps if steps is None else steps, needed)
+        form, ready = _last_loaded.pop(self.parameters_, (None, None))
+        if type(ready) is not kind or form is None:
+            form, ready = self._form(kind), None
+        steps = form.steps if steps is None else steps
+        record = replace(record, counts=tuple(dict.fromkeys(form.counted + record.counts)))
+        if ready is None:
+            ready = kind(form.circuit, steps, record)
+        elif (ready.steps, ready.record) != (steps, record):
+            ready = ready.adjusted(steps, record)
         try:
             yield ready
         except BaseException:
             ready.close()
             raise
-        _last_loaded[self.parameters_] = (kind, steps, record), ready
+        _last_loaded[self.parameters_] = form, ready
 
     def batches(self, backend: Backend, images: np.ndarray) -> Iterator[Batch]:
         """Run checked images, few enough at a time that memory stays flat."""
-        fitting = backend.batch_hint * USUAL_PIXELS // images[0].size
-        size = min(backend.batch_hint, max(fitting, 4 * get_threads()))
+        usual = max(1, images[0].size // USUAL_PIXELS)
+        size = min(backend.batch_hint, max(backend.batch_hint // usual, 4 * get_threads()))
+        # Threads that each encode, run and read out leave less to wait for than stages in turn.
+        grain = 1 + IMAGES_PER_THREAD // usual if backend.thread_safe else size
+
+        def answer(chunk: np.ndarray) -> list[Batch]:
+            return in_parallel(
+                lambda part: self._answer(backend, chunk[part]), len(chunk), grain=grain
+            )
+
         with progress("running", len(images)) as bar:
             for start in range(0, len(images), size):
-                batch = self._answer(backend, images[start : start + size])
-                bar.update(len(batch.answers))
-                yield batch
+                for batch in answer(images[start : start + size]):
+                    bar.update(len(batch.answers))
+                    yield batch
 
     def _check_trained(self) -> None:
         if not hasattr(self, "parameters_"):

@@ -17,6 +17,7 @@ from hardware import get_backend
 from hardware.backend import MAX_STEPS, Backend
 from hardware.circuit import Circuit
 from hardware.errors import FovealError, check_count, look_up
+from hardware.progress import log
 from networks.checkpoint import Checkpoint
 from networks.scnn.familiarity import Familiarity
 from networks.scnn.network import running_circuit
@@ -142,6 +143,7 @@ class SpikingCNN(Classifier):
             rng=rng,
         )
         everything = Examples(lambda indices: encode(images[indices]), targets)
+        log.info("training on %s images of %dx%d", f"{len(images):,}", *self.size_)
         outcome = train(
             dataclasses.replace(initial, steps=int(self.steps)),
             training,

@@ -39,7 +39,7 @@ class DiehlCook(Classifier):
     Parameters
     ----------
     encoder : an `Encoder`, or the name of one; by default the pixels
-    preset : "default", "paper" for Maier et al.'s protocol, or "best" for the most accurate
+    preset : "default", "best", or Maier et al.'s protocols "paper" and "paper-full"
     n_neurons : how many neurons compete
     epochs : passes over the training images; a fraction stops early
     learning_rate : as a multiple of Diehl and Cook's; over 400 neurons, it is raised further
@@ -118,6 +118,7 @@ class DiehlCook(Classifier):
         order = np.concatenate([rng.permutation(used) for _ in range(-(-count // len(used)))])[
             :count
         ]
+        log.info("learning from %s images of %dx%d", f"{len(used):,}", *self.size_)
         state = training.learn(
             kind,
             untrained,
@@ -137,7 +138,7 @@ class DiehlCook(Classifier):
         labels, silent = label(kind, DiehlCookNetwork(state.weights, state.theta).circuit(), used)
         none_reset = np.zeros(plan.n_neurons, bool)
         own = Parameters(state.weights, state.theta, tuning.max_rate, labels, labels, none_reset)
-        own = own.with_reset(self.reset, untrained)
+        own = own.with_reset(self.reset, untrained, capped=not plan.as_published)
         if sum(own.weights.shape) <= LIMITS.input_axons:  # else it fits on no core, as deploy says
             chosen = rng.permutation(used)[: LOIHI_LABELS_PER_NEURON * plan.n_neurons]
             loihi_labels, _ = label(Fast, loihi_circuit(own.weights, own.theta), chosen)

@@ -25,7 +25,8 @@ class Plan:
     """How many of the training images to use, evenly from all classes. None for all."""
     depression: float = 1
     """A factor on that half of the rule."""
-    grows: bool = True
+    as_published: bool = False
+    """Whether to leave out our scaling of large networks and our cap on reset thresholds."""
 
     @property
     def growth(self) -> float:
@@ -34,7 +35,7 @@ class Plan:
         Among more neurons each wins less often. With nothing changed, the winners' thresholds
         would never rise enough to give the others a turn.
         """
-        return max(self.n_neurons / USUAL_NEURONS, 1) ** 0.5 if self.grows else 1
+        return 1 if self.as_published else max(self.n_neurons / USUAL_NEURONS, 1) ** 0.5
 
     def images_to_present(self, available: int) -> int:
         if self.epochs is not None:
@@ -51,23 +52,27 @@ class Plan:
 
 PRESETS = {
     "default": Plan(Pixels(), n_neurons=400, learning_rate=3),
-    "paper": Plan(Pixels(), n_neurons=100, learning_rate=10, epochs=2, n_images=6000, grows=False),
+    "paper": Plan(
+        Pixels(), n_neurons=100, learning_rate=10, epochs=2, n_images=6000, as_published=True
+    ),
+    "paper-full": Plan(Pixels(), n_neurons=100, learning_rate=10, epochs=2, as_published=True),
     "best": Plan(Prewitt(stride=2, deskew=True), n_neurons=6400, learning_rate=2, depression=0.2),
 }
 
-# Maier et al. do not give these for the last three. They are what reproduces their tables.
+# Maier et al. give only the first. The next three are what reproduces their tables.
 PAPER_SIZE = (28, 28)
 PAPER_TUNINGS: dict[Encoder, Tuning] = {
     Pixels(): Tuning(PIXEL_RATE, 78),
     Pixels(stride=2): Tuning(2 * PIXEL_RATE, 19.5, depression=0.1),
     Prewitt(): Tuning(PIXEL_RATE, 156),
-    Prewitt(stride=2): Tuning(PIXEL_RATE, 78),
+    Prewitt(stride=2): Tuning(PIXEL_RATE, 62),
+    PRESETS["best"].encoder: Tuning(PIXEL_RATE, 78),
 }
 
 
 def tuning_for(encoder: Encoder, size: Size, sample: np.ndarray) -> Tuning:
     """The paper's where it has one, or else what suits a sample of encoded images."""
-    tuning = PAPER_TUNINGS.get(replace(encoder, deskew=False))
+    tuning = PAPER_TUNINGS.get(encoder) or PAPER_TUNINGS.get(replace(encoder, deskew=False))
     if size == PAPER_SIZE and tuning is not None:
         return tuning
     return Tuning.for_inputs(sample)

@@ -16,14 +16,14 @@ COMPARED_IMAGES = 50
 
 def demo(_: Namespace) -> Result:
     train, test = load_dataset("sample")
-    log.info("training the spiking CNN on %s digits under NengoDL", f"{len(train):,}")
+    log.info("the spiking CNN, under NengoDL")
     model = SpikingCNN(preset="paper").fit(train.images, train.labels, source="sample")
     score = evaluate(model, test.images, test.labels)
     log.info("running %d digits on each backend", COMPARED_IMAGES)
     few = test.limit(COMPARED_IMAGES)
     results = compare(model, few.images, few.labels)
 
-    log.info("training the Diehl-Cook network by STDP")
+    log.info("the Diehl-Cook network, by STDP")
     stdp = DiehlCook(preset="paper").fit(train.images, train.labels, source="sample")
     patches = photo_patches(len(test), stdp.size_)
     stdp_score = evaluate(stdp, test.images, test.labels, outliers=patches)

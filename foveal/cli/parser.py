@@ -132,7 +132,7 @@ def _add_scnn(parser: Parser) -> None:
 
 def _add_stdp(parser: Parser) -> None:
     encoders = "pixels (the default), pixels-half, prewitt, prewitt-half, dog, rank-order or focal"
-    _add_training(parser, "default, paper or best", encoders)
+    _add_training(parser, "default, paper, paper-full or best", encoders)
     _add_backend(parser)
     add = parser.add_argument
     add("--neurons", type=count, metavar="N")

@@ -13,7 +13,6 @@ from foveal.data.files import check_output
 from foveal.data.sources import load_dataset
 from foveal.experiments.evaluation import evaluate
 from hardware.errors import FovealError, look_up
-from hardware.progress import log
 
 FIGURES = {
     "validation_accuracy_as_rates": ("validation accuracy, as rates", "{:.2%}"),
@@ -72,7 +71,6 @@ def _train(model: Classifier, options: Namespace) -> Result:
         check_output(options.report, inputs=[options.data, out])
     train, test = load_dataset(options.data, size=options.size, on_unreadable=unreadable)
     train = train.limit(options.limit)
-    log.info("training on %s images of %dx%d", f"{len(train):,}", *train.images.shape[1:])
     model.fit(
         train.images, train.labels, source=options.data, checkpoint=out, resume=options.resume
     )

@@ -11,7 +11,7 @@ from foveal.data.arrays import Size
 from foveal.data.dataset import Dataset, Parts
 from foveal.data.pictures import UnreadablePictureError, find_pictures, read_picture, resize
 from hardware.errors import FovealError
-from hardware.progress import progress
+from hardware.progress import log, progress
 from hardware.threads import get_threads
 
 PART_NAMES = {
@@ -59,19 +59,25 @@ def read_folder(
 
     parts, labels = _sort_out([path.relative_to(folder).parts[:-1] for path in paths])
     everything = Dataset(images, labels)
+    if (aside := parts == "").any():
+        log.warning("left out %d pictures beside the train and test folders", aside.sum())
+    if np.any(labels[parts == "train"] != "") and not np.any(labels[parts == "test"] != ""):
+        parts[parts == "test"] = ""  # as in competitions, whose test pictures have no classes
     # Validation pictures serve as the test part, unless there is one.
     test = readable & (parts == ("test" if "test" in parts else "validation"))
-    train = readable & ~test
-    if not readable.any():
+    train = readable & ~test & (parts != "")
+    if not (train | test).any():
         raise FovealError(f"none of the pictures in {folder} could be read")
     return Parts(*(everything[chosen] for chosen in (train, test) if chosen.any()))
 
 
 def _sort_out(places: list[tuple[str, ...]]) -> tuple[np.ndarray, np.ndarray]:
     """Each picture's part and class, from the folders that it lies in."""
-    top = {place[0].lower() for place in places if place}
-    divided = bool(top) and top <= PART_NAMES.keys()
-    parts = [PART_NAMES[place[0].lower()] if divided and place else "train" for place in places]
+    found = [PART_NAMES.get(place[0].lower(), "") if place else "" for place in places]
+    # One folder called "train" among others may well hold pictures of trains.
+    kinds = {part for part, place in zip(found, places, strict=True) if place}
+    divided = len(kinds - {""}) > 1 or (bool(kinds) and "" not in kinds)
+    parts = found if divided else ["train"] * len(places)
     names = [place[divided] if len(place) > divided else "" for place in places]
     # macOS stores accents apart from their letters; a class must keep its name across machines.
     return np.array(parts), np.array([unicodedata.normalize("NFC", name) for name in names])

@@ -21,11 +21,12 @@ def find_ink(picture: np.ndarray) -> np.ndarray | None:
     """The main figure in a picture, cropped, from 0 for paper to 1 for ink. None if it is blank."""
     page = _dark_on_light(_working_copy(picture))
     thin, pen, brush = (_marks(page, width) for width in (RULING_WIDTH, PEN_WIDTH, BRUSH_WIDTH))
-    noise = 1.48 * float(np.median(np.abs(thin - np.median(thin))))
+    thin -= _usual(thin)
+    noise = 1.48 * _usual(np.abs(thin))
     ink = brush if _is_broad(brush, pen) else pen
-    ink = np.maximum(ink - np.median(ink), 0)
+    ink = np.maximum(ink - _usual(ink), 0)
 
-    printed = ruling(np.maximum(thin - np.median(thin), 0), max(3 * noise, 0.015))
+    printed = ruling(np.maximum(thin, 0), max(3 * noise, 0.015))
     printed = ndimage.maximum_filter(printed, 5)
     # Where two lines cross, they are darker than either.
     erased = (printed > 0) & (ink < 1.9 * printed + 3 * noise)
@@ -37,6 +38,10 @@ def find_ink(picture: np.ndarray) -> np.ndarray | None:
     # A stroke that ran over an erased line is joined up again.
     bridged = ndimage.grey_closing(kept, _odd(RULING_WIDTH * max(page.shape)))
     return _main_figure(np.where(erased, np.minimum(bridged, ink), ink), peak, faint)
+
+
+def _usual(values: np.ndarray) -> float:
+    return float(np.median(values[::3, ::3]))
 
 
 def _odd(length: float) -> int:
@@ -57,19 +62,24 @@ def _dark_on_light(page: np.ndarray) -> np.ndarray:
     coarse = ndimage.median_filter(small[::step, ::step], 15, mode="nearest")
     ground = coarse.repeat(step, axis=0).repeat(step, axis=1)[: len(small), : small.shape[1]]
     dark = _strongest_stroke(small, ground, least=0)
-    # The paper between ruled lines is lighter than its surroundings too, but not by this much.
-    light = _strongest_stroke(-small, -ground, least=0.3 * ground + 10)
+    # Paper between lines or in a corner is light and narrow too, but no lighter than the rest.
+    lightest_paper = -_strokeless(-small).min()
+    light = _strongest_stroke(
+        -small, -ground, np.maximum(0.3 * ground, lightest_paper - ground) + 10
+    )
     return page if 2 * dark >= light else 255 - page
 
 
 def _strongest_stroke(page: np.ndarray, ground: np.ndarray, least: np.ndarray | float) -> float:
     """A dark stroke is narrow, and darker than is usual there, as the gap in a light one is not."""
-    # Without its fine marks, a dark sheet has no narrow parts that would pass for strokes.
-    whole = ndimage.grey_opening(page, _odd(PEN_WIDTH * max(page.shape)))
-    paper = _paper(whole, BRUSH_WIDTH * 0.6)
-    marks = np.maximum(np.minimum(ground, paper) - page, 0)
+    marks = np.maximum(np.minimum(ground, _strokeless(page)) - page, 0)
     parts, _ = ndimage.label(marks > np.maximum(0.4 * _peak(marks), least), np.ones((3, 3)))
     return float(_edge_weights(marks, parts).max(initial=0))
+
+
+def _strokeless(page: np.ndarray) -> np.ndarray:
+    # Without its fine light marks, a dark sheet has no narrow parts that would pass for strokes.
+    return _paper(ndimage.grey_opening(page, _odd(PEN_WIDTH * max(page.shape))), BRUSH_WIDTH * 0.6)
 
 
 def _edge_weights(ink: np.ndarray, parts: np.ndarray) -> np.ndarray:
@@ -101,8 +111,11 @@ def _peak(ink: np.ndarray) -> float:
 def _is_broad(brush: np.ndarray, pen: np.ndarray) -> bool:
     """Whether there are marks too wide for a pen, whose edges are too sharp for a shadow's."""
     peak = _peak(brush)
-    wide = brush > peak / 2
-    if peak < 2 * LEAST_CONTRAST or wide.sum() <= 1.2 * np.sum(pen > peak / 2):
+    if peak < 2 * LEAST_CONTRAST:
+        return False
+    parts, _ = ndimage.label(brush > peak / 2)
+    wide = parts == 1 + _edge_weights(brush, parts).argmax()
+    if np.mean(pen[wide] > peak / 2) > 0.85:
         return False
     rim = wide & ~ndimage.binary_erosion(wide, border_value=1)
     steepness = ndimage.gaussian_gradient_magnitude(brush, 0.006 * max(brush.shape))[rim]
@@ -131,6 +144,10 @@ def _main_figure(ink: np.ndarray, peak: float, faint: bool) -> np.ndarray | None
             break
         chosen |= near
     if (stop - start).max() < SPECK * max(ink.shape) or (faint and at_frame[main]):
+        return None
+
+    strong = np.concatenate([[False], chosen])[parts[ink > 0.7 * peak]]
+    if strong.mean() < 0.25:  # one mark among many as dark, like the grain of a table
         return None
 
     window = tuple(slice(max(a - 2, 0), b + 2) for a, b in zip(start, stop, strict=True))

@@ -89,7 +89,9 @@ def _grey_levels(picture: Image.Image) -> np.ndarray:
     opacity = None
     if picture.mode.startswith("I") or picture.mode == "F":  # `convert` would clip these to white
         values = np.asarray(picture)
-        white = 1 if picture.mode == "F" else 65535
+        # Cameras put 8, 10 or 12 bits in 16-bit files; at full scale those would look black.
+        white = next((top for top in (255, 1023, 4095) if values.max() <= top), 65535)
+        white = 1 if picture.mode == "F" else white
         if not (values.min() >= 0 and values.max() <= white):
             raise ValueError(f"its values do not lie from 0 to {white}")
         grey = np.rint(values * np.float32(255 / white)).astype(np.uint8)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hardware.lanes import kernel
+from hardware.lanes import inline, kernel
 
 SAMPLES = 64
 """The points at which each possible line is looked at."""
@@ -40,29 +40,34 @@ def _lying_lines(ink: np.ndarray, least: float) -> np.ndarray:
     return painted
 
 
+@inline
+def _look(
+    ink: np.ndarray, least: float, left: int, rise: int, every: int, seen: np.ndarray
+) -> tuple[int, int]:
+    """How many of a line's samples are on ink, and how many are in the picture."""
+    rows, columns = ink.shape
+    hits = inside = 0
+    for k in range(every // 2, SAMPLES, every):
+        row = left + (rise * (2 * k + 1) + SAMPLES) // (2 * SAMPLES)
+        seen[k] = -1
+        if 0 <= row < rows:
+            seen[k] = ink[np.uintp(row), np.uintp(columns * (2 * k + 1) // (2 * SAMPLES))]
+            hits, inside = hits + (seen[k] > least), inside + 1
+    return hits, inside
+
+
 @kernel
 def _trace(ink: np.ndarray, least: float, ends: np.ndarray, seen: np.ndarray) -> int:
     """Try every line from the left edge to the right, and keep those that are mostly on ink."""
     rows, columns = ink.shape
     count = 0
-    for rise in range(-columns, columns + 1):
+    for rise in range(-columns // 2 * 2, columns + 1, 2):
         for left in range(min(-rise, 0), rows + max(-rise, 0)):
-            hits = misses = 0
-            for k in range(SAMPLES):
-                along = (k + 0.5) / SAMPLES
-                row = left + rise * along + 0.5
-                seen[count, k] = -1
-                if 0 <= row < rows:
-                    seen[count, k] = ink[int(row), int(along * columns)]
-                    hits += seen[count, k] > least
-                    misses += seen[count, k] <= least
-                    if misses > (1 - FAMILY_COVER) * SAMPLES:
-                        break
-            if (
-                hits >= SAMPLES // 4
-                and hits >= FAMILY_COVER * (hits + misses)
-                and count + 1 < len(ends)
-            ):
+            hits, inside = _look(ink, least, left, rise, 8, seen[count])
+            if hits < 2 or 3 * hits < inside:  # a glance rules out nearly all
+                continue
+            hits, inside = _look(ink, least, left, rise, 1, seen[count])
+            if hits >= max(SAMPLES // 4, FAMILY_COVER * inside) and count + 1 < len(ends):
                 ends[count, 0], ends[count, 1] = left, left + rise
                 count += 1
     return count

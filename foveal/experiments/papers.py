@@ -40,7 +40,7 @@ def _curves(
 
 
 _RESET_GRID: dict[str, tuple[Any, ...]] = {"encoder": MAIER_ENCODERS, "reset": (0.0, 0.1)}
-_FULL_MNIST = {"n_neurons": 100, "learning_rate": 10}
+_FULL_MNIST = {"preset": "paper-full"}
 _FIGURE_6 = tuple(
     n / 6000 for n in (200, 600, 1000, 1400, 2000, 3000, 4000, 5000, 6000, 9000, 12000)
 )
@@ -88,7 +88,7 @@ EXPERIMENTS = {
     "maier-table4": Experiment(
         "Maier et al., Table 4: 100 neurons, all training digits, 2 epochs",
         "stdp",
-        {**_FULL_MNIST, "epochs": 2},
+        _FULL_MNIST,
         _RESET_GRID,
         ("accuracy", *QUARTILES),
         (

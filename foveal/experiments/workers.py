@@ -1,5 +1,6 @@
 """Runs tasks in local processes or on a Dask cluster, and yields each outcome as it comes."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, wait
 from typing import Any
@@ -48,8 +49,6 @@ def _in_pool(work: Work, tasks: Sequence[Any], shared: Any, jobs: int) -> Outcom
 
 
 def on_cluster(work: Work, tasks: Sequence[Any], shared: Any, scheduler: str) -> Outcomes:
-    import warnings
-
     from distributed import Client, as_completed
 
     try:
@@ -61,7 +60,7 @@ def on_cluster(work: Work, tasks: Sequence[Any], shared: Any, scheduler: str) ->
         # As a task's result, and not scattered, the data outlives any worker that holds it.
         data = client.submit(_same, shared, pure=False)
         futures = {client.submit(work, task, data, pure=False): task for task in tasks}
-        for future in as_completed(futures):
+        for future in as_completed(futures, loop=client.loop):
             try:
                 outcome = future.result()
             except Exception as error:

@@ -100,7 +100,7 @@ class Cuda(Backend):
         )
         return Stage(
             layer,
-            layer_kernel(type(cell)),
+            layer_kernel(cell.__class__),
             self._upload(constants),
             self._upload(gain),
             link,

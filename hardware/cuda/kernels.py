@@ -104,7 +104,7 @@ def layer_kernel(cell_type: Any) -> Callable[..., None]:
                 drive[_at(step)] = 0
             if not len(currents):
                 _gather(sources[item, word], weights, geometry, neuron, drive, delay)
-            train, scale = 0, gain[neuron]
+            train, scale = np.int64(0), gain[neuron]
             for step in range(WORD):  # a fixed count unrolls; steps past the end are masked off
                 state, spiked = advance(cell, state, scale * drive[_at(step)])
                 train |= np.int64(spiked) << step

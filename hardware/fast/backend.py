@@ -23,6 +23,7 @@ def register_fused_kernel(network_type: type, load: Callable[[Circuit, int, Reco
 class Fast(Backend):
     name = "fast"
     summary = "our Numba engine; matches reference"
+    thread_safe = True
     batch_hint = 1024
 
     def _build(self) -> None:

@@ -62,10 +62,9 @@ class Engine:
     def __init__(
         self, circuit: Circuit, graph: Graph, core: Core, steps: int, record: Record
     ) -> None:
-        self.graph, self.steps, self.record = graph, steps, record
+        self.graph = graph
         self.tiles = tiles = cut_tiles(graph)
         self._core, self._dt = core, circuit.dt
-        self._idle: SimpleQueue[Workspace] = SimpleQueue()
         entry, *inner = graph.layers
         if not inner:
             refuse(circuit.network, "has no layer behind the one that the input drives")
@@ -83,6 +82,11 @@ class Engine:
             *wire_layers(tiles, core.patches, core.dtype),
             self._wire_output(),
         )
+        self.adjust(steps, record)
+
+    def adjust(self, steps: int, record: Record) -> None:
+        self.steps, self.record = steps, record
+        self._idle: SimpleQueue[Workspace] = SimpleQueue()
         self._count_places, self._count_column = self._columns(record.counts)
         self._spike_places, self._spike_column = self._columns(record.spikes)
 

@@ -12,6 +12,7 @@ from hardware.graph import Layer, read_graph, refuse
 from hardware.loihi.mapping import CORES_PER_CHIP, count_cores, map_layers
 from hardware.neurons import QuantizedLIF
 from hardware.probing import Probed
+from hardware.progress import log
 
 
 class Rounding(NamedTuple):
@@ -40,6 +41,8 @@ class Deployment:
         self.cores = sum(count_cores(layer, block) for layer, block in self.blocks.items())
         self.chips = -(-self.cores // CORES_PER_CHIP)
 
+        if self.chips > 1:
+            log.info("NengoLoihi is building %d cores, which can take minutes", self.cores)
         network = self.probed.circuit.network
         for each in (network, *network.all_networks):
             nengo_loihi.add_params(each)

@@ -3,7 +3,7 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -21,12 +21,18 @@ class FastEmulator(Backend):
     name = "loihi-fast"
     summary = "our Numba engine on Loihi's integers; bit-exact with loihi"
     loihi_only = True
+    thread_safe = True
     batch_hint = 1024
 
     def _build(self) -> None:
         deployment = Deployment(self.circuit, Record())
         with deployment.simulator:
             self._engine = load_engine(deployment, self.steps, self.record)
+
+    def adjusted(self, steps: int, record: Record) -> Self:
+        self._ask_for(steps, record)  # NengoLoihi's build is slow, and depends on neither
+        self._engine.adjust(self.steps, record)
+        return self
 
     def _run(self, inputs: Inputs) -> Response:
         return self._engine.run(inputs)

@@ -65,6 +65,9 @@ def core_load(graph: Graph, layer: Layer, blocks: dict[Layer, Block]) -> Load:
 
 
 def _best_block(graph: Graph, layer: Layer, blocks: dict[Layer, Block]) -> Block:
+    def shares(block: Block) -> np.ndarray:
+        return np.divide(core_load(graph, layer, blocks | {layer: block}), LIMITS)
+
     sides = [sorted({-(-whole // parts) for parts in range(1, whole + 1)}) for whole in layer.shape]
     candidates = [
         (rows, columns, channels)
@@ -73,12 +76,10 @@ def _best_block(graph: Graph, layer: Layer, blocks: dict[Layer, Block]) -> Block
     ]
     # Among equals, blocks with more channels and less rim take fewer axons from their sources.
     candidates.sort(key=lambda block: (count_cores(layer, block), -block[2], block[0] + block[1]))
-    excess = np.full(len(LIMITS), np.inf)
     for block in candidates:
-        shares = np.divide(core_load(graph, layer, blocks | {layer: block}), LIMITS)
-        if shares.max() <= 1:
+        if shares(block).max() <= 1:
             return block
-        excess = min(excess, shares, key=np.max)
+    excess = min(map(shares, candidates), key=np.max)
     worst = int(excess.argmax())
     return refuse(
         layer.ensemble,
@@ -128,7 +129,8 @@ def _reaches(
     assert link.axes is not None
     source, target, tap = link.axes[axis].taps()
     if merge_equal:
-        tap = np.unique(link.weights, axis=axis, return_inverse=True)[1].ravel()[tap]
+        slabs = [slab.tobytes() for slab in np.moveaxis(link.weights, axis, 0)]
+        tap = np.array([slabs.index(slab) for slab in slabs])[tap]
     blocks = set()
     for start in range(0, link.axes[axis].n_out, side):
         inside = (target >= start) & (target < start + side)

@@ -9,6 +9,7 @@ from scipy.special import log_softmax
 
 from hardware.circuit import Record, Response
 from hardware.fast.backend import Fast
+from hardware.progress import progress
 from networks.scnn.familiarity import Familiarity
 from networks.scnn.network import running_circuit
 from networks.scnn.parameters import AMPLITUDE, Parameters
@@ -93,9 +94,13 @@ def learn_familiarity(
 
 def _spike(parameters: Parameters, examples: Examples, record: Record) -> Iterator[Response]:
     circuit = running_circuit(parameters)
-    with Fast(circuit, parameters.steps, record) as backend:
+    with (
+        Fast(circuit, parameters.steps, record) as backend,
+        progress("spiking", len(examples.targets)) as bar,
+    ):
         for inputs in examples.batches(max(2, BATCH_NEURONS // circuit.network.n_neurons)):
             yield backend.run(inputs.reshape(len(inputs), -1))
+            bar.update(len(inputs))
 
 
 def _pooled_rates(parameters: Parameters, examples: Examples) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import functools
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import nengo
@@ -99,14 +100,20 @@ def sizes(bench: Bench) -> None:
             )
             per_second, labels = speed(model, backend, images), model.classes_[[0] * len(images)]
             costs = foveal.evaluate(model, images, labels, include_seen=True).costs
-            # A synaptic operation is one addition; a neuron update is about ten such.
-            each = 1e9 / per_second / (costs.neuron_updates + costs.synaptic_operations / 10)
+            each = 1e9 / per_second / (costs.neuron_updates + costs.synaptic_operations)
             usual.setdefault("the paper's", each)
             show(f"{backend}, {name}: loads in {loading:.1f} s", per_second, "images/s")
-            show("  per neuron update or ten synaptic operations", each, "ns", usual)
+            show("  per neuron update or synaptic operation", each, "ns", usual)
 
 
 def scaling(bench: Bench) -> None:
+    # What this machine gives two threads that share nothing: two cores may be halves of one.
+    values = np.random.default_rng(0).random((2, 4_000_000), np.float32)
+    one = 1 / seconds(lambda: np.sort(values[0]), 10)
+    with ThreadPoolExecutor(2) as pool:
+        both = 2 / seconds(lambda: list(pool.map(np.sort, values)), 10)
+    show("control: NumPy's sort on two threads", both, "arrays/s", {"one": one})
+
     for name, backend in (
         ("digits-small", "fast"),
         ("digits-small", "loihi-fast"),

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -77,3 +78,20 @@ def test_a_failed_save_leaves_the_earlier_file(cnn, tmp_path, monkeypatch):
     with pytest.raises(FovealError, match="No space left"):
         cnn.save(path)
     assert (path.read_bytes(), list(tmp_path.iterdir())) == (earlier, [path])
+
+
+@pytest.mark.parametrize("kind", ["scnn", "stdp"])
+def test_files_of_format_1_keep_their_answers(kind, digits):
+    """These files are never written again: every later release must read them as they are."""
+    folder = Path(__file__).with_name("format-1")
+    expected = json.loads((folder / "answers.json").read_text())[kind]
+    for backend, labels in expected.items():
+        given = foveal.load(folder / f"{kind}.npz").predict(digits[1].images[:100], backend=backend)
+        assert np.sum(given == np.array(list(labels), int)) >= 98
+
+
+@pytest.mark.parametrize("name", ["digits", "digits-small", "digits-stdp"])
+def test_shipped_models(name, digits):
+    model, few = foveal.load(name), digits[1].limit(300)
+    assert model.has_seen(few.images).all()
+    assert model.score(few.images, few.labels) > (0.88 if name == "digits-stdp" else 0.98)

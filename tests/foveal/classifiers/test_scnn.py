@@ -65,6 +65,14 @@ def test_every_form_of_array_gives_the_same_answers(cnn, digits):
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(cnn)).predict_proba(images), expected)
 
 
+def test_a_loaded_backend_follows_changes_of_steps_and_recording(cnn, digits):
+    images = digits[1].images[:5]
+    for backend in ("fast", "loihi-fast"):
+        expected = cnn.predict_proba(images, backend=backend)
+        assert cnn.spikes(images, backend=backend, steps=25)["conv3"].shape == (5, 25, 1568)
+        np.testing.assert_array_equal(cnn.predict_proba(images, backend=backend), expected)
+
+
 def test_a_blank_image_is_rejected_and_never_right(cnn):
     blank = np.zeros((1, 28, 28), np.uint8)
     assert cnn.classify(blank)[0][2:] == (True, "silence")

@@ -49,6 +49,13 @@ def test_evaluate_leaves_out_training_images(run, refused, cnn_file, digits, tmp
     assert (json.loads(output)["n_images"], "left out 30" in errors) == (20, True)
 
 
+def test_a_one_class_data_set(refused, digits, tmp_path):
+    np.savez(tmp_path / "d.npz", images=digits[1].images[:20], labels=["cat"] * 20)
+    for network in ("scnn", "stdp"):
+        line = refused("train", network, "--data", tmp_path / "d.npz", "--out", tmp_path / "m")
+        assert "two classes or more; all are 'cat'" in line
+
+
 def test_backends(run):
     listed = json.loads(run("backends", "--json")[1])["backends"]
     assert {"fast", "reference", "tensorflow", "loihi"} <= {

@@ -50,3 +50,13 @@ def test_folders_without_pictures_or_classes(tmp_path):
     fill(tmp_path, 2, 0)
     with pytest.raises(FovealError, match="a sub-folder for each class"):
         load_dataset(tmp_path)
+
+
+def test_a_class_called_train_and_parts_with_company(tmp_path):
+    for name in ("train", "bus"):
+        fill(tmp_path / "vehicles" / name, 8, 0)
+    assert load_dataset(tmp_path / "vehicles")[1].labels.tolist() == ["bus", "train"]
+    for name in ("train/a", "train/b", "test", "plots"):
+        fill(tmp_path / "contest" / name, 8, 0)
+    train, test = load_dataset(tmp_path / "contest")
+    assert (len(train), test.labels.tolist()) == (14, ["a", "b"])

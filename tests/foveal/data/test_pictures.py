@@ -36,6 +36,7 @@ FORMS = {
     "png": lambda: saved(Image.fromarray(GREY), "PNG"),
     "16-bit png": lambda: saved(Image.fromarray(GREY.astype(np.uint16) * 257), "PNG"),
     "16-bit tiff": lambda: saved(Image.fromarray((GREY * np.uint16(257)).astype(">u2")), "TIFF"),
+    "12 bits in 16": lambda: saved(Image.fromarray(np.rint(GREY * 16.06).astype("u2")), "TIFF"),
     "float tiff": lambda: saved(Image.fromarray(GREY / np.float32(255)), "TIFF"),
     "palette": lambda: saved(Image.fromarray(GREY).convert("RGB").quantize(), "PNG"),
     "transparent": lambda: saved(black_ink(), "PNG"),
