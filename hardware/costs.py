@@ -1,4 +1,4 @@
-"""What running a network costs, counted from its spikes as NeuroBench counts it."""
+"""What running a network costs, counted from its spikes."""
 
 import functools
 from dataclasses import dataclass
@@ -9,8 +9,9 @@ import numpy as np
 from hardware.circuit import Circuit
 from hardware.graph import read_graph
 
-JOULES = {"loihi": (27.1e-12, 81e-12), "gpu": (0.3e-9, 0.3e-9), "cpu": (8.6e-9, 8.6e-9)}
-"""Per synaptic operation and per neuron update, from KerasSpiking's table of devices."""
+JOULES_PER_OPERATION = 27.1e-12
+JOULES_PER_UPDATE = 81e-12
+"""Loihi's, from KerasSpiking's table of devices."""
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,8 @@ class Costs:
     neuron_updates: float
     activation_sparsity: float
     """The share of neuron updates without a spike."""
-    energy_joules: dict[str, float]
-    """By device. These are estimates from the two counts, never measurements."""
+    energy_joules: float
+    """On Loihi: an estimate from the two counts, never a measurement."""
 
 
 @functools.singledispatch
@@ -45,5 +46,5 @@ def count_costs(circuit: Circuit, totals: dict[str, np.ndarray], steps: int, ima
     working = [totals[name] for name, layer in circuit.layers.items() if layer.neuron_type.spiking]
     spikes = sum(int(each.sum()) for each in working) / images
     updates = sum(each.size for each in working) * steps / images
-    energy = {name: a * operations + b * updates for name, (a, b) in JOULES.items()}
+    energy = JOULES_PER_OPERATION * operations + JOULES_PER_UPDATE * updates
     return Costs(spikes, operations, updates, 1 - spikes / updates, energy)

@@ -19,7 +19,7 @@ from hardware.circuit import Circuit
 from hardware.errors import FovealError, check_count, look_up
 from hardware.progress import log
 from networks.checkpoint import Checkpoint
-from networks.scnn.familiarity import Familiarity
+from networks.scnn.familiarity import MOST_UNFAMILIAR, Familiarity, signature, watched_layers
 from networks.scnn.network import running_circuit
 from networks.scnn.parameters import NEURONS, Parameters
 
@@ -167,7 +167,7 @@ class SpikingCNN(Classifier):
 
     def _form(self, backend: type[Backend]) -> Form:
         own = self.parameters_
-        return Form(running_circuit(own), own.steps, counted=own.layers[-1:])
+        return Form(running_circuit(own), own.steps, counted=watched_layers(own))
 
     def inputs(self, images: np.ndarray, circuit: Circuit, steps: int) -> np.ndarray:
         return self.encoder_(images).reshape(len(images), -1)
@@ -181,9 +181,10 @@ class SpikingCNN(Classifier):
         logits[silent] = 0
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         probabilities = odds / odds.sum(axis=1, keepdims=True)
-        pooled = self.parameters_.pool_last(response.counts[self.parameters_.layers[-1]])
-        # No distance between vectors of length 1 exceeds 4.
-        unfamiliarity = np.where(silent, 4, self.familiarity_.unfamiliarity(pooled, logits))
+        scores = self.familiarity_.unfamiliarity(
+            signature(self.parameters_, response.counts), logits
+        )
+        unfamiliarity = np.where(silent, MOST_UNFAMILIAR, scores)
         reasons = np.select([silent, unfamiliarity > 0], [SILENCE, UNFAMILIAR], "")
         answers = Answers(self.classes_, probabilities, reasons, unfamiliarity)
         return Batch(answers, response, len(images))
@@ -210,6 +211,8 @@ class SpikingCNN(Classifier):
             biases=tuple(arrays[f"bias{k}"] for k in layers),
             readout=arrays["readout"],
         )
-        shapes = {self.parameters_.readout.shape, arrays["means"].shape, arrays["bases"].shape[:2]}
-        if len(shapes) > 1 or len(self.parameters_.readout) != len(self.classes_):
+        own = self.parameters_
+        units = own.shapes[-1][0] * own.shapes[-1][1] * sum(own.filters[-2:])
+        shapes = {arrays["means"].shape, arrays["bases"].shape[:2], (len(own.readout), units)}
+        if shapes != {(len(self.classes_), units)}:
             raise FovealError("its read-out does not fit its classes")

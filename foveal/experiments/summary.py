@@ -30,7 +30,7 @@ def figure_rows(results: Sequence[Evaluation]) -> list[list[str]]:
         for key, (title, form) in FIGURES.items()
         if key in figures[0]
     ]
-    energies = (f"{1e6 * result.costs.energy_joules['loihi']:,.1f}" for result in results)
+    energies = (f"{1e6 * result.costs.energy_joules:,.1f}" for result in results)
     rows.append(["estimated microjoules on Loihi", *energies])
     rows += [
         [f"accuracy at {steps} steps", *(f"{r.accuracy_by_steps[steps]:.2%}" for r in results)]

@@ -10,7 +10,7 @@ from scipy.special import log_softmax
 from hardware.circuit import Record, Response
 from hardware.fast.backend import Fast
 from hardware.progress import progress
-from networks.scnn.familiarity import Familiarity
+from networks.scnn.familiarity import Familiarity, signature, watched_layers
 from networks.scnn.network import running_circuit
 from networks.scnn.parameters import AMPLITUDE, Parameters
 
@@ -77,13 +77,10 @@ def learn_familiarity(
     parameters: Parameters, training: Examples, validation: Examples, rng: np.random.Generator
 ) -> Familiarity:
     """From undistorted training images, with its threshold from the validation images."""
-    last = parameters.layers[-1]
 
     def observe(examples: Examples) -> list[np.ndarray]:
-        responses = _spike(parameters, examples, Record(counts=(last,)))
-        pairs = [
-            (parameters.pool_last(r.counts[last]), parameters.logits(r.output)) for r in responses
-        ]
+        responses = _spike(parameters, examples, Record(counts=watched_layers(parameters)))
+        pairs = [(signature(parameters, r.counts), parameters.logits(r.output)) for r in responses]
         return [np.concatenate(each) for each in zip(*pairs, strict=True)]
 
     room = min(MAX_FAMILIAR_IMAGES, MAX_REFIT_VALUES // parameters.readout.shape[1])
@@ -111,7 +108,7 @@ def _pooled_rates(parameters: Parameters, examples: Examples) -> np.ndarray:
         response.spikes[last][:, parameters.settling :].sum(axis=1, dtype=np.uint16)
         for response in _spike(parameters, examples, Record(spikes=(last,)))
     )
-    return np.concatenate([parameters.pool_last(batch) * scale for batch in counts])
+    return np.concatenate([parameters.pooled(batch) * scale for batch in counts])
 
 
 def _cross_entropy(logits: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:

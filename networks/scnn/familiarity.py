@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from networks.scnn.parameters import Parameters
+
 RANK = 32
 MAX_BASIS_VALUES = 2**23
 MARGIN_WEIGHT = 0.25
@@ -11,11 +13,24 @@ MARGIN_WEIGHT = 0.25
 REJECTED_SHARE = 0.007
 """Of validation images. It is under 1% so that fresh images, too, seldom go over that."""
 ENOUGH_FOR_A_QUANTILE = 300
+MOST_UNFAMILIAR = 8.0
+"""No squared distance between signatures exceeds it."""
+
+
+def watched_layers(parameters: Parameters) -> tuple[str, ...]:
+    """The last layer tells shapes apart, and the one before it textures."""
+    return parameters.layers[:0:-1][:2]
+
+
+def signature(parameters: Parameters, counts: dict[str, np.ndarray]) -> np.ndarray:
+    """The watched layers' pooled spike counts side by side, each scaled to length 1."""
+    layers = enumerate(watched_layers(parameters), 1)
+    return np.hstack([_unit(parameters.pooled(counts[name], depth)) for depth, name in layers])
 
 
 @dataclass(frozen=True, eq=False)
 class Familiarity:
-    """Each class's spike counts in the last pool, scaled to length 1, lie near a flat subspace."""
+    """The signatures of each class lie near a flat subspace."""
 
     means: np.ndarray
     """(classes, units)."""
@@ -24,13 +39,13 @@ class Familiarity:
     margin_weight: float = 0.0
     threshold: float = 0.0
 
-    def unfamiliarity(self, pooled: np.ndarray, logits: np.ndarray) -> np.ndarray:
+    def unfamiliarity(self, signatures: np.ndarray, logits: np.ndarray) -> np.ndarray:
         """Above 0 for images that should be rejected."""
-        distance = self._distance(pooled, logits.argmax(axis=1))
+        distance = self._distance(signatures, logits.argmax(axis=1))
         return distance - self.margin_weight * _margin(logits) - self.threshold
 
-    def _distance(self, pooled: np.ndarray, classes: np.ndarray) -> np.ndarray:
-        offsets = _unit(pooled) - self.means[classes]
+    def _distance(self, signatures: np.ndarray, classes: np.ndarray) -> np.ndarray:
+        offsets = signatures - self.means[classes]
         distance = np.vecdot(offsets, offsets)
         for target in np.unique(classes):
             along = np.vecmat(offsets[classes == target], self.bases[target])
@@ -38,24 +53,24 @@ class Familiarity:
         return distance
 
     @classmethod
-    def fit(cls, pooled: np.ndarray, targets: np.ndarray, n_classes: int) -> "Familiarity":
+    def fit(cls, signatures: np.ndarray, targets: np.ndarray, n_classes: int) -> "Familiarity":
         from sklearn.utils.extmath import randomized_svd
 
-        units = pooled.shape[1]
+        units = signatures.shape[1]
         rank = max(1, min(RANK, units // 4, MAX_BASIS_VALUES // (n_classes * units)))
         means = np.zeros((n_classes, units), np.float32)
         bases = np.zeros((n_classes, units, rank), np.float32)
         for target in np.unique(targets):
-            own = _unit(pooled[targets == target])
+            own = signatures[targets == target]
             means[target] = own.mean(axis=0)
             if own_rank := min(rank, len(own) // 4):
                 directions = randomized_svd(own - means[target], own_rank, random_state=0)[2]
                 bases[target, :, :own_rank] = directions.T
         return cls(means, bases)
 
-    def calibrated(self, pooled: np.ndarray, logits: np.ndarray) -> "Familiarity":
+    def calibrated(self, signatures: np.ndarray, logits: np.ndarray) -> "Familiarity":
         """With the weight and the threshold that validation images call for."""
-        distance, margin = self._distance(pooled, logits.argmax(axis=1)), _margin(logits)
+        distance, margin = self._distance(signatures, logits.argmax(axis=1)), _margin(logits)
         weight = (
             MARGIN_WEIGHT * _spread(distance) / max(_spread(-margin), 0.1 * margin.mean(), 1e-9)
         )

@@ -83,9 +83,11 @@ class Parameters:
         settling = min(self.settling, self.settling * steps // self.steps)
         return output[:, settling:].mean(axis=1, dtype=np.float64)
 
-    def pool_last(self, counts: np.ndarray) -> np.ndarray:
-        """The last pool's view, (items, units), of the last layer's counts, (items, neurons)."""
-        rows, columns, filters = self.shapes[-1]
-        even = counts.reshape(-1, *self.shapes[-2])[:, : 2 * rows, : 2 * columns].astype(np.float32)
-        pairs = even[:, ::2] + even[:, 1::2]
-        return (pairs[:, :, ::2] + pairs[:, :, 1::2]).reshape(-1, rows * columns * filters) / 4
+    def pooled(self, counts: np.ndarray, depth: int = 1) -> np.ndarray:
+        """The counts of the layer `depth` from the end, averaged onto the last pool's grid."""
+        rows, columns, _ = self.shapes[-1]
+        grid = counts.reshape(-1, *self.shapes[-1 - depth])[:, : rows << depth, : columns << depth]
+        for _ in range(depth):
+            pairs = np.add(grid[:, ::2], grid[:, 1::2], dtype=np.float32)
+            grid = pairs[:, :, ::2] + pairs[:, :, 1::2]
+        return grid.reshape(len(grid), -1) / 4**depth

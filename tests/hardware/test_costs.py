@@ -29,4 +29,4 @@ def test_costs_equal_a_count_over_binary_spikes_and_weights():
     assert (costs.spikes, costs.neuron_updates) == (activations.sum() / 4, activations[0].size)
     assert costs.activation_sparsity == pytest.approx(np.mean(activations == 0))
     joules = 27.1e-12 * operations / 4 + 81e-12 * activations[0].size
-    assert costs.energy_joules["loihi"] == pytest.approx(joules)
+    assert costs.energy_joules == pytest.approx(joules)
