@@ -145,8 +145,9 @@ class Classifier(Estimator, ABC):
     def prepare(self, pictures: Iterable[PathLike | ArrayLike]) -> np.ndarray:
         """Picture files, or pictures of any size as arrays, as images for `classify`."""
         self._check_trained()
-        if isinstance(pictures, str | os.PathLike):
-            pictures = [pictures]
+        shape = getattr(pictures, "shape", ())
+        if isinstance(pictures, str | os.PathLike) or len(shape) == 2 or shape[2:] == (3,):
+            pictures = [pictures]  # type: ignore[list-item]
         grey = (
             read_picture(Path(each))
             if isinstance(each, str | os.PathLike)

@@ -8,9 +8,10 @@ import numpy as np
 from foveal.classifiers.answers import NON_DIGIT, SILENCE, Answers
 from foveal.classifiers.base import Batch, Classifier, Form
 from foveal.classifiers.encoders import Encoder, make_encoder
-from foveal.classifiers.stdp_presets import PRESETS, Plan, tuning_for
+from foveal.classifiers.stdp_presets import PRESETS, Plan, digit_tuning
 from foveal.data.arrays import fingerprints
 from foveal.data.dataset import balanced
+from foveal.data.preparation import DIGIT_SIZE
 from hardware import get_backend
 from hardware.backend import Backend
 from hardware.circuit import Circuit, SpikeTrains
@@ -23,8 +24,9 @@ from networks.diehl_cook import training
 from networks.diehl_cook.labelling import READOUTS, evidence, logistic
 from networks.diehl_cook.loihi_form import loihi_circuit
 from networks.diehl_cook.network import EXCITATORY, DiehlCookNetwork
-from networks.diehl_cook.parameters import Labels, Parameters, untrained_weights
+from networks.diehl_cook.parameters import Labels, Parameters, Tuning, untrained_weights
 from networks.diehl_cook.presentation import Stimuli, respond
+from networks.diehl_cook.reset import with_fitted_reset
 
 TUNING_IMAGES = 256
 LOIHI_LABELS_PER_NEURON = 50
@@ -100,24 +102,20 @@ class DiehlCook(Classifier):
         plan, kind, rng = self._plan(), get_backend(self.backend), np.random.default_rng(self.seed)
         self.encoder_ = plan.encoder
         used = balanced(targets, plan.n_images or len(images), self.seed)
-        sample = self._encode(images[rng.permutation(used)[:TUNING_IMAGES]])
-        if not sample.any():
-            raise FovealError("the training images are blank: the encoder finds nothing in them")
-        if plan.n_neurons * sample.shape[1] > MAX_WEIGHTS:
-            raise FovealError(
-                f"{plan.n_neurons:,} neurons with {sample.shape[1]:,} inputs each make over "
-                f"{MAX_WEIGHTS:,} weights; use fewer neurons or smaller images"
-            )
-        tuning = tuning_for(plan.encoder, self.size_, sample)
-        untrained = untrained_weights(plan.n_neurons, sample.shape[1], tuning.weight_sum, self.seed)
+        glimpse = rng.permutation(used)[:TUNING_IMAGES]
+        tuning, n_inputs = self._tune(plan, images[glimpse])
+        untrained = untrained_weights(plan.n_neurons, n_inputs, tuning.weight_sum, self.seed)
 
         def show(indices: np.ndarray) -> Stimuli:
             return self._stimuli(images[indices], tuning.max_rate, self.seed)
 
+        def label(on: type[Backend], circuit: Circuit, chosen: np.ndarray) -> tuple[Labels, float]:
+            trained = self.readout == "logistic"
+            return training.label(on, circuit, show, chosen, targets, train_readout=trained)
+
         count = max(1, plan.images_to_present(len(used)))
-        order = np.concatenate([rng.permutation(used) for _ in range(-(-count // len(used)))])[
-            :count
-        ]
+        epochs = [rng.permutation(used) for _ in range(-(-count // len(used)))]
+        order, pace = np.concatenate(epochs)[:count], plan.pace(tuning)
         log.info("learning from %s images of %dx%d", f"{len(used):,}", *self.size_)
         state = training.learn(
             kind,
@@ -125,20 +123,16 @@ class DiehlCook(Classifier):
             show,
             order,
             weight_sum=tuning.weight_sum,
-            pace=plan.pace(tuning),
+            pace=pace,
             checkpoint=checkpoint,
         )
-
-        def label(
-            where: type[Backend], circuit: Circuit, chosen: np.ndarray
-        ) -> tuple[Labels, float]:
-            trained = self.readout == "logistic"
-            return training.label(where, circuit, show, chosen, targets, train_readout=trained)
 
         labels, silent = label(kind, DiehlCookNetwork(state.weights, state.theta).circuit(), used)
         none_reset = np.zeros(plan.n_neurons, bool)
         own = Parameters(state.weights, state.theta, tuning.max_rate, labels, labels, none_reset)
-        own = own.with_reset(self.reset, untrained, capped=not plan.as_published)
+        own = own.with_reset(self.reset, untrained)
+        if not plan.as_published:
+            own = with_fitted_reset(own, show(glimpse))
         if sum(own.weights.shape) <= LIMITS.input_axons:  # else it fits on no core, as deploy says
             chosen = rng.permutation(used)[: LOIHI_LABELS_PER_NEURON * plan.n_neurons]
             loihi_labels, _ = label(Fast, loihi_circuit(own.weights, own.theta), chosen)
@@ -155,6 +149,22 @@ class DiehlCook(Classifier):
         }
         for trouble in self.training_["warnings"]:
             log.warning("%s", trouble)
+
+    def _tune(self, plan: Plan, images: np.ndarray) -> tuple[Tuning, int]:
+        """How the encoder's output meets the network, and how many inputs that makes."""
+        sample = self._encode(images)
+        if not sample.any():
+            raise FovealError("the training images are blank: the encoder finds nothing in them")
+        if plan.n_neurons * sample.shape[1] > MAX_WEIGHTS:
+            raise FovealError(
+                f"{plan.n_neurons:,} neurons with {sample.shape[1]:,} inputs each make over "
+                f"{MAX_WEIGHTS:,} weights; use fewer neurons or smaller images"
+            )
+        like_the_papers = self.size_ == DIGIT_SIZE and (
+            plan.as_published or self.preparation_ == "digit"
+        )
+        known = digit_tuning(plan.encoder) if like_the_papers else None
+        return known or Tuning.for_inputs(sample), sample.shape[1]
 
     def _troubles(self, silent: float) -> list[str]:
         troubles = []
@@ -195,10 +205,8 @@ class DiehlCook(Classifier):
         own = self.parameters_
         stimuli = self._stimuli(images, own.max_rate, self.provenance_["seed"])
         response, presentations = respond(backend, stimuli)
-        counts, labels = (
-            response.counts[EXCITATORY],
-            own.loihi_labels if backend.loihi_only else own.labels,
-        )
+        counts = response.counts[EXCITATORY]
+        labels = own.loihi_labels if backend.loihi_only else own.labels
         readout = look_up("readout", self.readout, READOUTS)
         support = evidence(counts, readout(labels.class_counts, own.is_reset))
         classes, none = support[:, :-1], support[:, -1]

@@ -3,10 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from foveal.classifiers.encoders import Encoder, Pixels, Prewitt
-from foveal.data.arrays import Size
 from networks.diehl_cook.parameters import PIXEL_RATE, Pace, Tuning
 
 USUAL_NEURONS = 400
@@ -26,7 +23,7 @@ class Plan:
     depression: float = 1
     """A factor on that half of the rule."""
     as_published: bool = False
-    """Whether to leave out our scaling of large networks and our cap on reset thresholds."""
+    """Whether to leave out our scaling of large networks and our fitting of reset thresholds."""
 
     @property
     def growth(self) -> float:
@@ -60,19 +57,15 @@ PRESETS = {
 }
 
 # Maier et al. give only the first. The next three are what reproduces their tables.
-PAPER_SIZE = (28, 28)
-PAPER_TUNINGS: dict[Encoder, Tuning] = {
+DIGIT_TUNINGS: dict[Encoder, Tuning] = {
     Pixels(): Tuning(PIXEL_RATE, 78),
     Pixels(stride=2): Tuning(2 * PIXEL_RATE, 19.5, depression=0.1),
     Prewitt(): Tuning(PIXEL_RATE, 156),
-    Prewitt(stride=2): Tuning(PIXEL_RATE, 62),
+    Prewitt(stride=2): Tuning(PIXEL_RATE, 70, depression=0.5),
     PRESETS["best"].encoder: Tuning(PIXEL_RATE, 78),
 }
 
 
-def tuning_for(encoder: Encoder, size: Size, sample: np.ndarray) -> Tuning:
-    """The paper's where it has one, or else what suits a sample of encoded images."""
-    tuning = PAPER_TUNINGS.get(encoder) or PAPER_TUNINGS.get(replace(encoder, deskew=False))
-    if size == PAPER_SIZE and tuning is not None:
-        return tuning
-    return Tuning.for_inputs(sample)
+def digit_tuning(encoder: Encoder) -> Tuning | None:
+    """For MNIST's digits, where it is known."""
+    return DIGIT_TUNINGS.get(encoder) or DIGIT_TUNINGS.get(replace(encoder, deskew=False))

@@ -6,14 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from hardware.errors import FovealError
-from networks.diehl_cook.neurons import REST, THRESHOLD
 
 PIXEL_RATE = 255 / 4
 """Diehl and Cook's rate for a white pixel, in Hz."""
 RESET_WEIGHT_SCALE = 1.535
 """Reset neurons get this much more weight than the others, or few would win on a non-digit."""
-RESET_CLIMB = 1.3
-"""How much further from rest than the keenest trained neuron's their threshold may then be."""
 
 # MNIST's pixels, at Diehl and Cook's settings, have these. Other inputs are brought to match.
 WEIGHT_PER_ACTIVE_INPUT = 0.65
@@ -94,21 +91,13 @@ class Parameters:
         counts = self.labels.class_counts
         return counts.max(axis=1) / np.maximum(counts.sum(axis=1), 1)
 
-    def with_reset(self, share: float, untrained: np.ndarray, *, capped: bool) -> "Parameters":
-        """Give the least confident neurons their `untrained` weights back, and the median theta.
-
-        If `capped`, their theta stays low enough that they beat every other on an even input.
-        """
+    def with_reset(self, share: float, untrained: np.ndarray) -> "Parameters":
+        """Give the least confident neurons their `untrained` weights back, and the median theta."""
         chosen = np.zeros(len(self.theta), bool)
         count = min(round(share * len(chosen)), len(chosen) - 1)
         chosen[np.argsort(self.confidence, kind="stable")[:count]] = True
         weights = np.where(chosen[:, None], untrained * RESET_WEIGHT_SCALE, self.weights)
-        reset_theta, level = np.median(self.theta), REST - THRESHOLD
-        if capped:
-            reset_theta = min(
-                reset_theta, level + RESET_CLIMB * (self.theta[~chosen].min() - level)
-            )
-        theta = np.where(chosen, reset_theta, self.theta)
+        theta = np.where(chosen, np.median(self.theta), self.theta)
         return replace(self, weights=weights.astype(np.float32), theta=theta, is_reset=chosen)
 
 

@@ -136,3 +136,9 @@ def test_the_trained_read_out_is_reported_apart(digits, tmp_path, n_classes):
     assert model.score(test.images, test.labels, backend="loihi-fast") > 0.82
     unaided = model.set_params(readout="mixture").score(test.images, test.labels)
     assert result.as_dict()["accuracy_by_neuron_labels"] == unaided
+
+
+def test_reset_neurons_do_not_take_dense_images_of_the_models_own_classes(digits):
+    train, test = (part[part.labels < 2] for part in digits)
+    model = DiehlCook(n_neurons=40, epochs=4).fit(60 + train.images // 2, train.labels)
+    assert model.classify(60 + test.images // 2).rejected.mean() < 0.1
