@@ -1,4 +1,4 @@
-"""What the backends on stock simulators share: feeding a circuit, and reading its probes."""
+"""What the backends on stock simulators share: probing a circuit, and reading the probes."""
 
 from collections.abc import Mapping
 
@@ -6,20 +6,6 @@ import nengo
 import numpy as np
 
 from hardware.circuit import Circuit, Record, Response
-
-
-class Feed:
-    """The output function of an input node: plays `signal` from step `start` on, then zeros."""
-
-    def __init__(self, size: int, dt: float) -> None:
-        self.dt = dt
-        self.blank = np.zeros(size)
-        self.signal = np.zeros((0, size))
-        self.start = 0
-
-    def __call__(self, time: float) -> np.ndarray:
-        step = round(time / self.dt) - 1 - self.start
-        return self.signal[step] if 0 <= step < len(self.signal) else self.blank
 
 
 class Probed:
@@ -34,10 +20,6 @@ class Probed:
         with circuit.network:
             self.output = None if circuit.output is None else nengo.Probe(circuit.output)
             self.layers = {name: nengo.Probe(circuit.layers[name].neurons) for name in probed}
-
-    def attach_feed(self) -> Feed:
-        self.circuit.input.output = feed = Feed(self.circuit.input.size_out, self.circuit.dt)
-        return feed
 
     def response(self, data: Mapping[nengo.Probe, np.ndarray], items: int, steps: int) -> Response:
         """From the probes' data, each of shape (items, steps, size) or, for one, (steps, size)."""

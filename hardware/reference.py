@@ -1,5 +1,7 @@
 """The `reference` backend."""
 
+from typing import Any
+
 import nengo
 import numpy as np
 from nengo.builder import Model
@@ -16,7 +18,7 @@ class Reference(Backend):
 
     def _build(self) -> None:
         self._probed = Probed(self.circuit, self.record)
-        self._feed = self._probed.attach_feed()
+        self._probed.circuit.input.output = np.zeros(self.circuit.input.size_out)
         model = Model(dt=self.circuit.dt, decoder_cache=NoDecoderCache())
         # The optimizer merges many small operators; a few large ones gain nothing from it.
         self._simulator = nengo.Simulator(
@@ -28,18 +30,20 @@ class Reference(Backend):
         return Response.join([self._present(inputs, item) for item in range(batch_size(inputs))])
 
     def _present(self, inputs: Inputs, item: int) -> Response:
-        self._feed.signal = over_time(inputs, item, self.steps, self.circuit)
         learned = self.memory()
         self._simulator.reset()
         for name, values in learned.items():
-            self._signal(name)[...] = values
-        for _ in range(self.steps):
+            self._signal(*self._probed.circuit.memory[name])[...] = values
+        # Writing the node's signal is cheaper than having Nengo call a function for it.
+        fed = self._signal(self._probed.circuit.input, "out")
+        for values in over_time(inputs, item, self.steps, self.circuit):
+            fed[...] = values
             self._simulator.step()
         return self._probed.response(self._simulator.data, 1, self.steps)
 
     def memory(self) -> dict[str, np.ndarray]:
-        return {name: self._signal(name).copy() for name in self.circuit.memory}
+        places = self._probed.circuit.memory
+        return {name: self._signal(*place).copy() for name, place in places.items()}
 
-    def _signal(self, name: str) -> np.ndarray:
-        owner, key = self._probed.circuit.memory[name]
+    def _signal(self, owner: Any, key: str) -> np.ndarray:
         return self._simulator.signals[self._simulator.model.sig[owner][key]]

@@ -14,7 +14,7 @@ from foveal.retina.rank_order import FLOOR, ROUNDING
 from hardware.errors import FovealError, check_count, check_fraction, check_share, look_up
 from hardware.threads import in_parallel
 
-CHUNK_PIXELS = 2**16
+CHUNK_PIXELS = 2**17
 """As much as stays in a CPU's cache through an encoder's passes."""
 
 
@@ -27,13 +27,18 @@ class Encoder(ABC):
     def __call__(self, images: np.ndarray) -> np.ndarray:
         """Encode a batch (images, rows, columns) of uint8, or of floats from 0 to 1."""
         step = 1 + CHUNK_PIXELS // images[0].size
+        prepare = retina.deskew if self.deskew else as_intensity
+        first = self._encode(prepare(images[:step]))
+        encoded = np.empty((len(images), *first.shape[1:]), np.float32)
+        encoded[:step] = first
 
-        def work(part: slice) -> list[np.ndarray]:
-            own, prepare = images[part], retina.deskew if self.deskew else as_intensity
-            return [self._encode(prepare(own[k : k + step])) for k in range(0, len(own), step)]
+        def work(part: slice) -> None:
+            given, own = images[step:][part], encoded[step:][part]
+            for k in range(0, len(given), step):
+                own[k : k + step] = self._encode(prepare(given[k : k + step]))
 
-        parts = in_parallel(work, len(images), grain=step)
-        return np.concatenate([chunk for part in parts for chunk in part])
+        in_parallel(work, len(images[step:]), grain=step)
+        return encoded
 
     @abstractmethod
     def _encode(self, images: np.ndarray) -> np.ndarray: ...

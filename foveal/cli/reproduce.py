@@ -58,7 +58,8 @@ def reproduce(options: Namespace) -> Result:
     ]
     lines = [
         experiment.title,
-        f"{len(test):,} test images; mean ± standard deviation over {n_seeds} seeds",
+        f"{len(test):,} test images; "
+        + (f"mean ± standard deviation over {n_seeds} seeds" if n_seeds > 1 else "one seed"),
         "",
         *table([headings, *(_line(experiment, row) for row in rows)]),
         "",

@@ -9,6 +9,7 @@ from foveal.data.ruling import ruling
 WORKING_SIDES = (256, 640)
 """The longer side of a picture is brought within these."""
 LEAST_CONTRAST = 0.08
+MOST_STROKES = 6
 # As shares of the longer side:
 RULING_WIDTH = 0.02
 PEN_WIDTH = 0.06
@@ -125,7 +126,8 @@ def _is_broad(brush: np.ndarray, pen: np.ndarray) -> bool:
 def _main_figure(ink: np.ndarray, peak: float, faint: bool) -> np.ndarray | None:
     """The strongest connected mark, with the loose strokes near it.
 
-    A `faint` one that leaves the picture is a piece of ruling, too short to be known as such.
+    One that leaves the picture is a piece of ruling if it is `faint`, and the grain of the table
+    beside the sheet if it is in many pieces.
     """
     parts, count = ndimage.label(ink > 0.33 * peak, np.ones((3, 3)))
     boxes = np.array([[(s.start, s.stop) for s in box] for box in ndimage.find_objects(parts)])
@@ -143,7 +145,8 @@ def _main_figure(ink: np.ndarray, peak: float, faint: bool) -> np.ndarray | None
         if not near.any():
             break
         chosen |= near
-    if (stop - start).max() < SPECK * max(ink.shape) or (faint and at_frame[main]):
+    stray = at_frame[main] and (faint or chosen.sum() > MOST_STROKES)
+    if stray or (stop - start).max() < SPECK * max(ink.shape):
         return None
 
     strong = np.concatenate([[False], chosen])[parts[ink > 0.7 * peak]]

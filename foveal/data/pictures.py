@@ -2,7 +2,6 @@
 
 import functools
 import os
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
@@ -79,10 +78,6 @@ def read_picture(source: PathLike | IO[bytes]) -> np.ndarray:
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
         reason = getattr(error, "strerror", None) or " ".join(str(error).split())
         raise UnreadablePictureError(source, reason) from None
-
-
-# Pillow warns of odd metadata, and of sizes that `read_picture` goes on to refuse.
-warnings.filterwarnings("ignore", module=r"PIL\.")
 
 
 def _grey_levels(picture: Image.Image) -> np.ndarray:

@@ -15,6 +15,20 @@ from hardware.probing import Probed
 from hardware.progress import log
 
 
+class Feed:
+    """The output function of an input node: plays `signal` from step `start` on, then zeros."""
+
+    def __init__(self, size: int, dt: float) -> None:
+        self.dt = dt
+        self.blank = np.zeros(size)
+        self.signal = np.zeros((0, size))
+        self.start = 0
+
+    def __call__(self, time: float) -> np.ndarray:
+        step = round(time / self.dt) - 1 - self.start
+        return self.signal[step] if 0 <= step < len(self.signal) else self.blank
+
+
 class Rounding(NamedTuple):
     """What integers make of one core's stored weights."""
 
@@ -37,7 +51,7 @@ class Deployment:
         self.blocks = map_layers(graph)
         if not self.blocks:
             refuse(circuit.network, "has no layer behind the one that the input drives")
-        self.feed = self.probed.attach_feed()
+        self.feed = self.probed.circuit.input.output = Feed(circuit.input.size_out, circuit.dt)
         self.cores = sum(count_cores(layer, block) for layer, block in self.blocks.items())
         self.chips = -(-self.cores // CORES_PER_CHIP)
 

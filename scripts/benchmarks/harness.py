@@ -3,7 +3,7 @@
 import functools
 import subprocess
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,13 +37,20 @@ class Bench:
         chosen = np.linspace(0, len(paths) - 1, count).astype(int)
         return np.stack([resize(foveal.read_picture(paths[k]), size) for k in chosen])
 
-    def peer(self, script: str, *arguments: object) -> dict[str, float]:
-        """A peer's rate, which is the last line that it prints; nothing if there are no peers."""
+    def peer(self, name: str, script: str, *arguments: object) -> dict[str, Callable[[], float]]:
+        """How to measure a peer, whose rate is the last thing it prints. Empty without peers."""
         if self.peers is None:
             return {}
-        command = [self.peers_python, self.peers / script, self.source, *arguments]
-        done = subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True)
-        return {script.split("_")[0]: float(done.stdout.split()[-1])}
+        command = [
+            str(a) for a in (self.peers_python, self.peers / script, self.source, *arguments)
+        ]
+
+        def measure() -> float:
+            return float(
+                subprocess.run(command, check=True, capture_output=True).stdout.split()[-1]
+            )
+
+        return {name: measure}
 
 
 def seconds(work: Callable[[], object], repeats: int = 3, warm_up: bool = True) -> float:
@@ -61,6 +68,12 @@ def seconds(work: Callable[[], object], repeats: int = 3, warm_up: bool = True) 
 def rate(work: Callable[[np.ndarray], object], images: np.ndarray, repeats: int = 3) -> float:
     work(images[:1])
     return len(images) / seconds(lambda: work(images), repeats, warm_up=False)
+
+
+def in_rounds(measures: Mapping[str, Callable[[], float]], rounds: int = 3) -> dict[str, float]:
+    """The best of each rate. They take turns, so that a busy spell does not fall on one alone."""
+    results = [{name: measure() for name, measure in measures.items()} for _ in range(rounds)]
+    return {name: max(result[name] for result in results) for name in measures}
 
 
 def show(what: str, value: float, unit: str, against: dict[str, float] | None = None) -> None:

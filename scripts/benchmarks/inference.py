@@ -9,7 +9,7 @@ import nengo
 import numpy as np
 
 import foveal
-from benchmarks.harness import Bench, rate, seconds, show, threads
+from benchmarks.harness import Bench, in_rounds, rate, seconds, show, threads
 from hardware.backend import Backend
 from hardware.circuit import Record
 from hardware.loihi.deployment import Deployment
@@ -57,25 +57,32 @@ def bare_loihi(model: Any, images: np.ndarray) -> float:
 
 
 def cnn(bench: Bench) -> None:
-    model, few, many = foveal.load("digits-small"), bench.digits(32), bench.digits(2000)
-    peers = {
-        name: peer_rate
-        for name in ("spikingjelly", "snntorch")
-        for peer_rate in bench.peer("torch_scnn.py", 1024, "--tool", name).values()
+    few, many = bench.digits(16), bench.digits(1000)
+    baselines = {
+        "fast": "bare Nengo",
+        "reference": "bare Nengo",
+        "tensorflow": "NengoDL's defaults",
+        "loihi": "bare NengoLoihi",
+        "loihi-fast": "bare NengoLoihi",
     }
-    bare = {"bare Nengo": bare_nengo(model, few), "bare NengoLoihi": bare_loihi(model, few)}
-    bare["NengoDL's defaults"] = bare_nengo_dl(model, bench.digits(64))
-    for name, value in (peers | bare).items():
-        show(name, value, "images/s")
-    for backend, images, baseline in (
-        ("fast", many, "bare Nengo"),
-        ("reference", few, "bare Nengo"),
-        ("tensorflow", bench.digits(128), "NengoDL's defaults"),
-        ("loihi", few, "bare NengoLoihi"),
-        ("loihi-fast", many, "bare NengoLoihi"),
-    ):
-        against = {baseline: bare[baseline]} | (peers if backend == "fast" else {})
-        show(backend, speed(model, backend, images, 2), "images/s", against)
+    batches = {"fast": many, "loihi-fast": many, "tensorflow": bench.digits(64)}
+    model = foveal.load("digits-small")
+    peers = {}
+    for name in ("spikingjelly", "snntorch"):
+        peers |= bench.peer(name, "torch_scnn.py", 512, "--tool", name)
+    ours = {
+        name: functools.partial(speed, foveal.load("digits-small"), name, batches.get(name, few))
+        for name in baselines
+    }
+    bare = {
+        "bare Nengo": functools.partial(bare_nengo, model, few),
+        "bare NengoLoihi": functools.partial(bare_loihi, model, few),
+        "NengoDL's defaults": functools.partial(bare_nengo_dl, model, bench.digits(32)),
+    }
+    rates = in_rounds(peers | bare | ours, rounds=2)
+    for name, value in rates.items():
+        others = [baselines[name], *(peers if name == "fast" else ())] if name in ours else []
+        show(name, value, "images/s", {other: rates[other] for other in others})
     show("fast, one image a call", speed(model, "fast", many[:1], 20), "images/s")
 
 
@@ -106,6 +113,11 @@ def sizes(bench: Bench) -> None:
             show("  per neuron update or synaptic operation", each, "ns", usual)
 
 
+def on_threads(count: int, model: Any, backend: str, images: np.ndarray) -> float:
+    with threads(count):
+        return speed(model, backend, images, 1)
+
+
 def scaling(bench: Bench) -> None:
     # What this machine gives two threads that share nothing: two cores may be halves of one.
     values = np.random.default_rng(0).random((2, 4_000_000), np.float32)
@@ -120,14 +132,11 @@ def scaling(bench: Bench) -> None:
         ("digits-stdp", "fast"),
     ):
         model, images = foveal.load(name), bench.digits(4000)
-        one = speed(model, backend, images)
-        with threads(2):
-            show(
-                f"{name} on {backend}, two threads",
-                speed(model, backend, images),
-                "images/s",
-                {"one": one},
-            )
+        measures = {
+            str(n): functools.partial(on_threads, n, model, backend, images) for n in (1, 2)
+        }
+        rates = in_rounds(measures)
+        show(f"{name} on {backend}, two threads", rates["2"], "images/s", {"one": rates["1"]})
 
     for name in ("digits-small", "digits-stdp"):
         model, measured = foveal.load(name), []

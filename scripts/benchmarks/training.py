@@ -1,12 +1,13 @@
 """Learning, in both networks."""
 
+import functools
 import time
 from typing import Any
 
 import numpy as np
 
 import foveal
-from benchmarks.harness import Bench, rate, seconds, show
+from benchmarks.harness import Bench, in_rounds, rate, seconds, show
 from networks.scnn.descent import Descent, Recipe
 from networks.scnn.parameters import Parameters
 
@@ -19,24 +20,30 @@ def presentations_per_second(model: Any, backend: str, images: np.ndarray) -> fl
         return count / (time.perf_counter() - started)
 
 
+def learning_speed(model: Any, train: foveal.Dataset) -> float:
+    return model.fit(train.images, train.labels).training_["presentations_per_second"]
+
+
 def stdp(bench: Bench) -> None:
-    warm_up = bench.data[0].limit(50)
-    foveal.DiehlCook(n_neurons=20, epochs=1).fit(warm_up.images, warm_up.labels)
-    for n_neurons, count in ((100, 4000), (400, 4000), (1600, 2000), (6400, 1000)):
-        train = bench.data[0].limit(count)
-        model = foveal.DiehlCook(preset="paper", n_neurons=n_neurons).fit(
-            train.images, train.labels
-        )
-        rates = {
-            "train": model.training_["presentations_per_second"],
-            "infer": presentations_per_second(model, "fast", bench.digits(count)),
+    for n_neurons, count, rounds in (
+        (100, 3000, 2),
+        (400, 2000, 2),
+        (1600, 1000, 1),
+        (6400, 500, 1),
+    ):
+        model = foveal.DiehlCook(preset="paper", n_neurons=n_neurons, reset=0)
+        measures: dict[str, Any] = {
+            "train": functools.partial(learning_speed, model, bench.data[0].limit(count)),
+            "infer": functools.partial(
+                presentations_per_second, model, "fast", bench.digits(count)
+            ),
         }
-        for mode, ours in rates.items():
-            peer = (
-                bench.peer("brian2_diehl_cook.py", n_neurons, 200, mode) if n_neurons <= 400 else {}
-            )
+        for mode, measure in measures.items():
+            peer = bench.peer("Brian2", "brian2_diehl_cook.py", n_neurons, 100, mode)
+            rates = in_rounds({mode: measure, **(peer if n_neurons <= 400 else {})}, rounds)
+            ours = rates.pop(mode)
             what = f"{n_neurons:,} neurons, {mode}: {1e9 / ours / n_neurons:.0f} ns a neuron"
-            show(what, ours, "presentations/s", peer)
+            show(what, ours, "presentations/s", rates)
 
 
 def stdp_simulators(bench: Bench) -> None:

@@ -1,6 +1,7 @@
 import json
 import os
 import subprocess
+import tracemalloc
 from pathlib import Path
 
 import nengo
@@ -12,9 +13,11 @@ from hardware import get_backend
 from hardware.circuit import Record, batch_part, raster_of
 from hardware.dl import quietly
 from hardware.errors import FovealError, UnsupportedError
+from networks.checkpoint import Checkpoint
+from networks.diehl_cook import training
 from networks.diehl_cook.labelling import evidence, mixture, vote
 from networks.diehl_cook.network import DT, EXCITATORY, DiehlCookNetwork
-from networks.diehl_cook.parameters import PIXEL_RATE, Tuning, untrained_weights
+from networks.diehl_cook.parameters import PIXEL_RATE, Pace, Tuning, untrained_weights
 from networks.diehl_cook.presentation import Stimuli, poisson_trains, respond, teach
 
 STEPS = 700
@@ -172,3 +175,19 @@ def test_thresholds_that_decay_below_rest_fire_only_real_neurons(trains):
         get_backend(n)(circuit, STEPS, RECORD).learn(trains) for n in ("fast", "reference")
     )
     assert ours.counts[EXCITATORY].sum() == pytest.approx(theirs.counts[EXCITATORY].sum(), rel=0.05)
+
+
+def test_memory_does_not_grow_with_the_images_presented(rates):
+    def show(indices):
+        return Stimuli(rates[indices], indices.astype(np.uint64))
+
+    peaks = []
+    for count in (10, 500, 5000):
+        order, settings = np.arange(count) % 6, {"weight_sum": 78, "pace": Pace(1, 1, 1)}
+        tracemalloc.start()
+        training.learn(
+            get_backend("fast"), WEIGHTS, show, order, checkpoint=Checkpoint(), **settings
+        )
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[2] < 1.1 * peaks[1]

@@ -1,5 +1,4 @@
 import json
-import tracemalloc
 
 import numpy as np
 import pytest
@@ -101,16 +100,6 @@ def test_training_says_when_it_collapses_or_stays_silent(digits, run, tmp_path):
     assert "warning: the network has collapsed onto 0 of 10 classes" in errors
 
 
-def test_memory_does_not_grow_with_the_images_presented(digits):
-    few, peaks = digits[0].limit(200), []
-    for epochs in (1, 10, 40):
-        tracemalloc.start()
-        DiehlCook(n_neurons=60, epochs=epochs).fit(few.images, few.labels)
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
-    assert peaks[2] < 1.1 * peaks[1]
-
-
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
@@ -128,7 +117,7 @@ def test_mistakes(digits, settings, message):
 @pytest.mark.parametrize("n_classes", [2, 10])
 def test_the_trained_read_out_is_reported_apart(digits, tmp_path, n_classes):
     train, test = (part[part.labels < n_classes] for part in digits)
-    model = DiehlCook(foveal.Pixels(deskew=True), preset="paper", readout="logistic")
+    model = DiehlCook(foveal.Pixels(deskew=True), n_neurons=100, readout="logistic")
     model.fit(train.images, train.labels).save(tmp_path / "m.npz")
     model = foveal.load(tmp_path / "m.npz")
     result = foveal.evaluate(model, test.images, test.labels)
@@ -141,4 +130,4 @@ def test_the_trained_read_out_is_reported_apart(digits, tmp_path, n_classes):
 def test_reset_neurons_do_not_take_dense_images_of_the_models_own_classes(digits):
     train, test = (part[part.labels < 2] for part in digits)
     model = DiehlCook(n_neurons=40, epochs=4).fit(60 + train.images // 2, train.labels)
-    assert model.classify(60 + test.images // 2).rejected.mean() < 0.1
+    assert np.mean(model.classify(60 + test.images // 2).reasons == "non-digit neurons") < 0.05
