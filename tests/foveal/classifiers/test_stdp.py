@@ -117,7 +117,7 @@ def test_mistakes(digits, settings, message):
 @pytest.mark.parametrize("n_classes", [2, 10])
 def test_the_trained_read_out_is_reported_apart(digits, tmp_path, n_classes):
     train, test = (part[part.labels < n_classes] for part in digits)
-    model = DiehlCook(foveal.Pixels(deskew=True), n_neurons=100, readout="logistic")
+    model = DiehlCook(foveal.Pixels(deskew=True), n_neurons=100, epochs=6, readout="logistic")
     model.fit(train.images, train.labels).save(tmp_path / "m.npz")
     model = foveal.load(tmp_path / "m.npz")
     result = foveal.evaluate(model, test.images, test.labels)
