@@ -20,9 +20,8 @@ class Reference(Backend):
         self._probed = Probed(self.circuit, self.record)
         self._probed.circuit.input.output = np.zeros(self.circuit.input.size_out)
         model = Model(dt=self.circuit.dt, decoder_cache=NoDecoderCache())
-        # The optimizer merges many small operators; a few large ones gain nothing from it.
         self._simulator = nengo.Simulator(
-            self._probed.circuit.network, model=model, progress_bar=False, optimize=False
+            self._probed.circuit.network, model=model, progress_bar=False
         )
         self._resources.callback(self._simulator.close)
 

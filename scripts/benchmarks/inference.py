@@ -2,6 +2,7 @@
 
 import functools
 import tracemalloc
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -67,7 +68,7 @@ def cnn(bench: Bench) -> None:
     }
     batches = {"fast": many, "loihi-fast": many, "tensorflow": bench.digits(64)}
     model = foveal.load("digits-small")
-    peers = {}
+    peers: dict[str, Callable[[], float]] = {}
     for name in ("spikingjelly", "snntorch"):
         peers |= bench.peer(name, "torch_scnn.py", 512, "--tool", name)
     ours = {
