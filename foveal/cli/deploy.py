@@ -42,7 +42,8 @@ def deploy(options: Namespace) -> Result:
         trial["accuracy"] = float(answers.correct(labels).mean())
         summary += f", {trial['accuracy']:.1%} right"
     lines = [
-        f"{options.model} takes {fit.cores} cores on {fit.chips} chip{'s' * (fit.chips > 1)}",
+        f"{options.model} takes {fit.cores} core{'s' * (fit.cores > 1)} "
+        f"on {fit.chips} chip{'s' * (fit.chips > 1)}",
         "",
         *table([HEADINGS, *map(_row, fit.layers)]),
         "",
