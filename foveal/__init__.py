@@ -28,10 +28,10 @@ if TYPE_CHECKING:
     from foveal.report.sheet import encoding_sheet as encoding_sheet
     from foveal.spike_input import RankSpikes as RankSpikes
     from hardware import backends as backends
-    from hardware.dl import import_nengo_dl as import_nengo_dl
-    from hardware.errors import FovealError as FovealError
     from hardware.neurons import QuantizedLIF as QuantizedLIF
-    from hardware.threads import set_threads as set_threads
+    from hardware.stock.dl import import_nengo_dl as import_nengo_dl
+    from hardware.support.errors import FovealError as FovealError
+    from hardware.support.threads import set_threads as set_threads
     from networks.diehl_cook.network import DiehlCookNetwork as DiehlCookNetwork
     from networks.diehl_cook.neurons import ConductanceLIF as ConductanceLIF
     from networks.diehl_cook.neurons import InhibitoryConnection as InhibitoryConnection
@@ -56,10 +56,10 @@ _HOMES = {
     "foveal.report.sheet": ("encoding_sheet",),
     "foveal.spike_input": ("RankSpikes",),
     "hardware": ("backends",),
-    "hardware.dl": ("import_nengo_dl",),
-    "hardware.errors": ("FovealError",),
+    "hardware.stock.dl": ("import_nengo_dl",),
+    "hardware.support.errors": ("FovealError",),
     "hardware.neurons": ("QuantizedLIF",),
-    "hardware.threads": ("set_threads",),
+    "hardware.support.threads": ("set_threads",),
     "networks.diehl_cook.network": ("DiehlCookNetwork",),
     "networks.diehl_cook.neurons": ("ConductanceLIF", "InhibitoryConnection"),
     "networks.diehl_cook.stdp": ("TripletSTDP",),

@@ -7,7 +7,7 @@ import nengo
 import numpy as np
 
 from foveal.retina.rank_order import RankCode
-from hardware.errors import check_positive
+from hardware.support.errors import check_positive
 
 
 class RankSpikes(nengo.Process):

@@ -3,15 +3,15 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from hardware.errors import look_up
+from hardware.support.errors import look_up
 
 if TYPE_CHECKING:
     from hardware.backend import Backend
 
 BACKENDS = {
     "fast": "hardware.fast.backend:Fast",
-    "reference": "hardware.reference:Reference",
-    "tensorflow": "hardware.dl:TensorFlow",
+    "reference": "hardware.stock.reference:Reference",
+    "tensorflow": "hardware.stock.dl:TensorFlow",
     "loihi": "hardware.loihi.emulator:Emulator",
     "loihi-fast": "hardware.loihi.fast:FastEmulator",
     "loihi-chip": "hardware.loihi.chip:Chip",

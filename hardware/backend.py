@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from hardware.circuit import Circuit, Inputs, Record, Response, SpikeTrains, batch_part, batch_size
-from hardware.errors import (
+from hardware.support.errors import (
     FovealError,
     MissingDependencyError,
     UnsupportedError,

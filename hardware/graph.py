@@ -11,7 +11,7 @@ import numpy as np
 from nengo.ensemble import Neurons
 
 from hardware.circuit import Circuit
-from hardware.errors import UnsupportedError
+from hardware.support.errors import UnsupportedError
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from typing import ClassVar
 import nengo
 import numpy as np
 
-from hardware.lanes import Value, at_least, inline, where
+from hardware.jit.lanes import Value, at_least, inline, where
 
 DECAY_LEVELS = 2**12 - 1
 

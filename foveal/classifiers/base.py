@@ -26,9 +26,9 @@ from foveal.data.preparation import PREPARATIONS, choose_preparation
 from hardware import get_backend
 from hardware.backend import Backend
 from hardware.circuit import Circuit, Inputs, Record, Response
-from hardware.errors import FovealError
-from hardware.progress import progress
-from hardware.threads import get_threads, in_parallel
+from hardware.support.errors import FovealError
+from hardware.support.progress import progress
+from hardware.support.threads import get_threads, in_parallel
 from networks.checkpoint import Checkpoint
 
 IMAGES_PER_THREAD = 8

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from foveal.data.files import PathLike, check_writable, read_npz, replacing
-from hardware.errors import FovealError
-from hardware.progress import log
+from hardware.support.errors import FovealError
+from hardware.support.progress import log
 from networks.checkpoint import Checkpoint, State
 
 LEAST_INTERVAL = 1.0

@@ -11,8 +11,8 @@ import numpy as np
 from foveal import retina
 from foveal.retina.cells import as_intensity, cell_names
 from foveal.retina.rank_order import FLOOR, ROUNDING
-from hardware.errors import FovealError, check_count, check_fraction, check_share, look_up
-from hardware.threads import in_parallel
+from hardware.support.errors import FovealError, check_count, check_fraction, check_share, look_up
+from hardware.support.threads import in_parallel
 
 CHUNK_PIXELS = 2**17
 """As much as stays in a CPU's cache through an encoder's passes."""

@@ -16,8 +16,8 @@ from foveal.data.dataset import hold_out
 from hardware import get_backend
 from hardware.backend import MAX_STEPS, Backend
 from hardware.circuit import Circuit
-from hardware.errors import FovealError, check_count, look_up
-from hardware.progress import log
+from hardware.support.errors import FovealError, check_count, look_up
+from hardware.support.progress import log
 from networks.checkpoint import Checkpoint
 from networks.scnn.familiarity import MOST_UNFAMILIAR, Familiarity, signature, watched_layers
 from networks.scnn.network import running_circuit

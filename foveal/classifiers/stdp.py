@@ -15,10 +15,16 @@ from foveal.data.preparation import DIGIT_SIZE
 from hardware import get_backend
 from hardware.backend import Backend
 from hardware.circuit import Circuit, SpikeTrains
-from hardware.errors import FovealError, check_count, check_fraction, check_positive, look_up
 from hardware.fast.backend import Fast
 from hardware.loihi.mapping import LIMITS
-from hardware.progress import log
+from hardware.support.errors import (
+    FovealError,
+    check_count,
+    check_fraction,
+    check_positive,
+    look_up,
+)
+from hardware.support.progress import log
 from networks.checkpoint import Checkpoint
 from networks.diehl_cook import training
 from networks.diehl_cook.labelling import READOUTS, evidence, logistic

@@ -13,9 +13,9 @@ from foveal.data.patches import photo_patches
 from foveal.data.sources import load_dataset
 from foveal.experiments import deployment
 from hardware import get_backend
-from hardware.errors import FovealError
 from hardware.loihi.inspection import LayerFit
-from hardware.progress import log
+from hardware.support.errors import FovealError
+from hardware.support.progress import log
 
 HEADINGS = (
     "layer", "neurons", "block", "cores", "headroom", "fullest", "rounding", "weights lost",

@@ -10,8 +10,8 @@ from foveal.data.files import check_output, replacing
 from foveal.data.pictures import read_picture, resize
 from foveal.report.sheet import encoding_sheet
 from foveal.retina import CELLS
-from hardware.errors import FovealError
-from hardware.progress import log
+from hardware.support.errors import FovealError
+from hardware.support.progress import log
 
 MAX_PIXELS = 300 * 400
 FORMATS = ("png", "jpg", "jpeg", "pdf", "svg")

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from hardware.text import plain
+from hardware.support.text import plain
 
 
 class Result(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 from foveal import __version__
 from hardware import BACKENDS
-from hardware.errors import FovealError, look_up
+from hardware.support.errors import FovealError, look_up
 
 MODEL_HELP = "a model file, or a shipped model: digits, digits-small or digits-stdp"
 SOURCE_HELP = (

@@ -20,7 +20,7 @@ from foveal.experiments.papers import EXPERIMENTS, Experiment
 from foveal.experiments.sweeps import Row, sweep
 from foveal.report import figures
 from foveal.report.page import png
-from hardware.errors import look_up
+from hardware.support.errors import look_up
 
 
 def reproduce(options: Namespace) -> Result:

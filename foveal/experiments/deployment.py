@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from foveal.classifiers.base import Classifier
 from hardware.circuit import Record
-from hardware.errors import UnsupportedError
 from hardware.loihi.deployment import Deployment
 from hardware.loihi.inspection import LayerFit, inspect_layers
+from hardware.support.errors import UnsupportedError
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from hardware import get_backend
 from hardware.backend import MAX_STEPS, Backend
 from hardware.circuit import Record
 from hardware.costs import Costs, count_costs
-from hardware.errors import FovealError, check_count
+from hardware.support.errors import FovealError, check_count
 
 COMPARED = ("reference", "fast", "tensorflow", "loihi", "loihi-fast")
 MATCHING_DIFFERENCE = 0.01

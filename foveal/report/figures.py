@@ -13,8 +13,8 @@ from foveal.classifiers.base import Classifier
 from foveal.classifiers.scnn import SpikingCNN
 from foveal.classifiers.stdp import DiehlCook
 from foveal.experiments.evaluation import Evaluation
-from hardware.errors import FovealError
-from hardware.text import plain
+from hardware.support.errors import FovealError
+from hardware.support.text import plain
 
 MAX_RASTER_NEURONS = 2000
 MAX_WEIGHT_MAPS = 400

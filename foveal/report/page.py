@@ -18,7 +18,7 @@ from foveal.data.files import PathLike, replacing
 from foveal.experiments.evaluation import Evaluation, evaluate
 from foveal.experiments.summary import divergences, figure_rows
 from foveal.report import figures
-from hardware.text import plain
+from hardware.support.text import plain
 
 CURVE_PIXELS = 500 * 28 * 28
 CURVE_SHARES = (1 / 6, 1 / 4, 1 / 3, 1 / 2, 3 / 4, 1)

@@ -12,8 +12,7 @@ import numpy as np
 from foveal.retina.cells import CELLS, as_intensity, cell_names
 from foveal.retina.rank_order import ROUNDING, RankCode
 from foveal.retina.separable import correlate
-from hardware.errors import check_share
-from hardware.lanes import (
+from hardware.jit.lanes import (
     aligned_zeros,
     as_bits,
     at_least,
@@ -24,6 +23,7 @@ from hardware.lanes import (
     round_up,
     store,
 )
+from hardware.support.errors import check_share
 
 WIDTH = 16
 PARASOL_SPACING = (3, 5)

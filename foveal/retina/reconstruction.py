@@ -7,7 +7,7 @@ import numpy as np
 from foveal.retina.cells import CELLS, as_intensity, cell_names
 from foveal.retina.rank_order import RankCode
 from foveal.retina.separable import correlate
-from hardware.errors import FovealError
+from hardware.support.errors import FovealError
 
 
 def reconstruct(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from foveal.retina.cells import as_intensity
-from hardware.lanes import inline, kernel
+from hardware.jit.lanes import inline, kernel
 
 MAX_SLANT = 1.0
 

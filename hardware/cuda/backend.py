@@ -8,11 +8,11 @@ import numpy as np
 
 from hardware.backend import Backend
 from hardware.circuit import Inputs, Response, SpikeTrains
-from hardware.compat import import_numba_cuda
 from hardware.fast.backend import synapse_decay
 from hardware.fast.cells import float_cell
 from hardware.fast.engine import spike_height
 from hardware.graph import Graph, Layer, Projection, read_graph, refuse
+from hardware.stock.compat import import_numba_cuda
 
 MAX_WORDS = 2**25
 """Of spikes, on the GPU at once."""

@@ -12,7 +12,7 @@ import numpy as np
 from numba.extending import overload
 
 from hardware.graph import refuse
-from hardware.lanes import Value, at_least, inline, where
+from hardware.jit.lanes import Value, at_least, inline, where
 from hardware.neurons import QuantizedLIF, quantized_lif_step
 
 STATES: dict[type, Any] = {}

@@ -21,8 +21,8 @@ from hardware.fast.wiring import (
     wire_layers,
 )
 from hardware.graph import Graph, Layer, refuse
-from hardware.lanes import aligned_zeros
-from hardware.threads import in_parallel
+from hardware.jit.lanes import aligned_zeros
+from hardware.support.threads import in_parallel
 
 NEURON_STEPS_PER_THREAD = 2_000_000
 """Less work than this does not pay for starting a thread."""

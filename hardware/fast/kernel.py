@@ -12,7 +12,7 @@ import numpy as np
 
 from hardware.circuit import SpikeTrains
 from hardware.fast.cells import advance
-from hardware.lanes import as_bits, inline, kernel, load, lowest_bit, store, zeros_like
+from hardware.jit.lanes import as_bits, inline, kernel, load, lowest_bit, store, zeros_like
 
 GROUP = 32
 """Neurons that are advanced together. Tiles are padded to a multiple of it."""

@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 
 from hardware.fast.kernel import GROUP, VECTOR, Tiles, Wiring
 from hardware.graph import Graph, Projection
-from hardware.lanes import aligned_zeros, round_up
+from hardware.jit.lanes import aligned_zeros, round_up
 
 
 class Synapses(NamedTuple):

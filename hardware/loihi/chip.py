@@ -8,8 +8,8 @@ import numpy as np
 
 from hardware.backend import Backend
 from hardware.circuit import Inputs, Response, batch_size, over_time
-from hardware.errors import FovealError
 from hardware.loihi.deployment import Deployment
+from hardware.support.errors import FovealError
 
 BLANK_TIME_CONSTANTS = 3
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hardware.fast.cells import model
-from hardware.lanes import Value, as_bits, at_least, inline, where, zeros_like
+from hardware.jit.lanes import Value, as_bits, at_least, inline, where, zeros_like
 
 DECAY_BITS = 12
 INPUT_BITS = 21

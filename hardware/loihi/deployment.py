@@ -7,12 +7,12 @@ import nengo
 import numpy as np
 
 from hardware.circuit import Circuit, Record
-from hardware.compat import import_nengo_loihi
 from hardware.graph import Layer, read_graph, refuse
 from hardware.loihi.mapping import CORES_PER_CHIP, count_cores, map_layers
 from hardware.neurons import QuantizedLIF
-from hardware.probing import Probed
-from hardware.progress import log
+from hardware.stock.compat import import_nengo_loihi
+from hardware.stock.probing import Probed
+from hardware.support.progress import log
 
 
 class Feed:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hardware.graph import Graph, Layer, Projection, refuse
-from hardware.lanes import round_up
+from hardware.jit.lanes import round_up
 
 CORES_PER_CHIP = 128
 

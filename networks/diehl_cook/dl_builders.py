@@ -6,7 +6,7 @@ import tensorflow as tf
 from nengo_dl.builder import Builder, OpBuilder
 from nengo_dl.neuron_builders import SimNeuronsBuilder
 
-from hardware.dl_builders import PerEnsembleBuilder
+from hardware.stock.dl_builders import PerEnsembleBuilder
 from networks.diehl_cook.neurons import (
     INHIBITORY_REVERSAL,
     REST,

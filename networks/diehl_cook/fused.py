@@ -6,8 +6,8 @@ import numpy as np
 
 from hardware.circuit import Circuit, Inputs, Record, Response, SpikeTrains, batch_part, raster_of
 from hardware.graph import refuse
-from hardware.lanes import aligned_zeros, round_up
-from hardware.threads import in_parallel
+from hardware.jit.lanes import aligned_zeros, round_up
+from hardware.support.threads import in_parallel
 from networks.diehl_cook import kernel
 from networks.diehl_cook.network import EXCITATORY
 from networks.diehl_cook.neurons import MembraneState

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hardware.circuit import SpikeTrains
-from hardware.lanes import Value, as_bits, inline, kernel, load, lowest_bit, store
+from hardware.jit.lanes import Value, as_bits, inline, kernel, load, lowest_bit, store
 from networks.diehl_cook.neurons import REST, Membrane, MembraneState, integrate
 from networks.diehl_cook.stdp import Plasticity, depress, normalising_factor, potentiate
 

@@ -10,7 +10,7 @@ from nengo.builder.operator import ElementwiseInc, Reset
 from nengo.dists import Choice
 from nengo.params import BoolParam, NumberParam
 
-from hardware.lanes import Value, at_least, inline, where
+from hardware.jit.lanes import Value, at_least, inline, where
 
 REST = -65.0
 """In mV, as all voltages here. A spike resets to it too."""

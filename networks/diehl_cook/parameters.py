@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hardware.errors import FovealError
+from hardware.support.errors import FovealError
 
 PIXEL_RATE = 255 / 4
 """Diehl and Cook's rate for a white pixel, in Hz."""

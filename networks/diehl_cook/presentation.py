@@ -7,8 +7,8 @@ import numpy as np
 
 from hardware.backend import Backend
 from hardware.circuit import Response, SpikeTrains, batch_part
-from hardware.lanes import inline, kernel
-from hardware.threads import in_parallel
+from hardware.jit.lanes import inline, kernel
+from hardware.support.threads import in_parallel
 from networks.diehl_cook.network import EXCITATORY
 
 DURATION = 0.35

@@ -9,7 +9,7 @@ from nengo.builder import Builder, Operator, Signal
 from nengo.builder.learning_rules import get_post_ens, get_pre_ens
 from nengo.params import NumberParam
 
-from hardware.lanes import Value, inline
+from hardware.jit.lanes import Value, inline
 
 
 class Plasticity(NamedTuple):

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from hardware.backend import Backend
 from hardware.circuit import Circuit, Record
-from hardware.progress import progress
+from hardware.support.progress import progress
 from networks.checkpoint import Checkpoint, State
 from networks.diehl_cook.labelling import fit_logistic, tally
 from networks.diehl_cook.network import EXCITATORY, DiehlCookNetwork

@@ -9,7 +9,7 @@ from scipy.special import log_softmax
 
 from hardware.circuit import Record, Response
 from hardware.fast.backend import Fast
-from hardware.progress import progress
+from hardware.support.progress import progress
 from networks.scnn.familiarity import Familiarity, signature, watched_layers
 from networks.scnn.network import running_circuit
 from networks.scnn.parameters import AMPLITUDE, Parameters

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from hardware.dl import import_nengo_dl, quietly
+from hardware.stock.dl import import_nengo_dl, quietly
 from networks.checkpoint import State
 from networks.scnn.parameters import Parameters
 from networks.scnn.unfolded import unfold

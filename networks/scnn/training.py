@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from hardware.progress import log, progress
+from hardware.support.progress import log, progress
 from networks.checkpoint import Checkpoint
 from networks.scnn.calibration import Examples, calibrate
 from networks.scnn.descent import Descent, Recipe

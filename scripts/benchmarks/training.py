@@ -71,7 +71,7 @@ def keras_rate(parameters: Parameters, inputs: np.ndarray, labels: np.ndarray) -
     """The same layers, neuron, noise and penalty, with no NengoDL around them."""
     import tensorflow as tf
 
-    from hardware.dl_builders import stepped_rate
+    from hardware.stock.dl_builders import stepped_rate
 
     recipe, layers, neuron = Recipe(), tf.keras.layers, stepped_rate(20.0, 2, 10.0)
     stack = [layers.Activation(lambda x: neuron(1 + parameters.input_gain * x))]

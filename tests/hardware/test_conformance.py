@@ -6,7 +6,7 @@ import pytest
 
 from hardware import BACKENDS, get_backend
 from hardware.circuit import Record, SpikeTrains
-from hardware.errors import FovealError
+from hardware.support.errors import FovealError
 from networks.scnn.network import running_circuit
 from tests.circuits import dense_circuit, random_cnn, random_inputs
 

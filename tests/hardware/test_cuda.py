@@ -3,8 +3,8 @@ import pytest
 
 from hardware.circuit import Record
 from hardware.cuda.backend import Cuda
-from hardware.errors import UnsupportedError
 from hardware.fast.backend import Fast
+from hardware.support.errors import UnsupportedError
 from networks.scnn.network import running_circuit
 from tests.circuits import dense_circuit, random_cnn, random_inputs
 

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from hardware.circuit import Circuit, Record, add_layer
-from hardware.errors import UnsupportedError
 from hardware.fast.backend import Fast
 from hardware.neurons import QuantizedLIF
-from hardware.reference import Reference
+from hardware.stock.reference import Reference
+from hardware.support.errors import UnsupportedError
 from networks.scnn.network import running_circuit
 from tests.circuits import NEURON, dense_circuit, random_cnn, random_inputs
 

@@ -8,14 +8,14 @@ import numpy as np
 import pytest
 
 from hardware.circuit import Record, SpikeTrains
-from hardware.compat import import_nengo_loihi
-from hardware.errors import FovealError, UnsupportedError
 from hardware.loihi.chip import Chip
 from hardware.loihi.deployment import Deployment
 from hardware.loihi.emulator import Emulator
 from hardware.loihi.fast import FastEmulator, load_engine
 from hardware.loihi.inspection import inspect_layers
 from hardware.neurons import QuantizedLIF
+from hardware.stock.compat import import_nengo_loihi
+from hardware.support.errors import FovealError, UnsupportedError
 from networks.scnn.network import running_circuit
 from tests.circuits import dense_circuit, random_cnn, random_inputs
 

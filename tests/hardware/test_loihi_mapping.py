@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from hardware.circuit import Record
-from hardware.errors import UnsupportedError
 from hardware.graph import read_graph
 from hardware.loihi.deployment import Deployment
 from hardware.loihi.mapping import LIMITS, core_load, count_cores, map_layers
 from hardware.neurons import QuantizedLIF
+from hardware.support.errors import UnsupportedError
 from networks.scnn.network import running_circuit
 from tests.circuits import dense_circuit, random_cnn
 

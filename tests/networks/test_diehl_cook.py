@@ -11,8 +11,8 @@ import pytest
 import foveal
 from hardware import get_backend
 from hardware.circuit import Record, batch_part, raster_of
-from hardware.dl import quietly
-from hardware.errors import FovealError, UnsupportedError
+from hardware.stock.dl import quietly
+from hardware.support.errors import FovealError, UnsupportedError
 from networks.checkpoint import Checkpoint
 from networks.diehl_cook import training
 from networks.diehl_cook.labelling import evidence, mixture, vote

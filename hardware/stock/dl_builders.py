@@ -1,4 +1,4 @@
-"""The TensorFlow form of `QuantizedLIF`. Import it through `hardware.dl.import_nengo_dl`."""
+"""The TensorFlow form of `QuantizedLIF`. Import it through `hardware.stock.dl.import_nengo_dl`."""
 
 import functools
 from collections.abc import Callable

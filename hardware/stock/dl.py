@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from hardware import compat
 from hardware.backend import Backend
 from hardware.circuit import Inputs, Response, batch_size, over_time
-from hardware.probing import Probed
+from hardware.stock import compat
+from hardware.stock.probing import Probed
 
-_builder_modules = ["hardware.dl_builders"]
+_builder_modules = ["hardware.stock.dl_builders"]
 
 # Values per layer and step, over a whole minibatch: what stays in a CPU's cache, or fills a GPU.
 CPU_MINIBATCH_VALUES = 2**19

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from hardware.errors import MissingDependencyError
+from hardware.support.errors import MissingDependencyError
 
 ADD_NENGO_DL = (
     "NengoDL is not installed; add it with: pip install 'setuptools<81' wheel && "

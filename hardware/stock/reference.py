@@ -9,7 +9,7 @@ from nengo.cache import NoDecoderCache
 
 from hardware.backend import Backend
 from hardware.circuit import Inputs, Response, batch_size, over_time
-from hardware.probing import Probed
+from hardware.stock.probing import Probed
 
 
 class Reference(Backend):

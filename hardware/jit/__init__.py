@@ -1,0 +1,1 @@
+"""How our kernels are written and compiled with Numba."""

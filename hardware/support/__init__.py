@@ -1,0 +1,1 @@
+"""What every layer of the project shares: errors, progress, safe text and threads."""
