@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint types
 
 install: $(VENV)/installed
 
@@ -21,7 +21,13 @@ demo: install
 test: install
 	$(BIN)/python -m pytest
 
-lint: install
+lint: types
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+
+# mypy does not follow setup.cfg's package_dir, so it gets a folder in which links do the same.
+types: install
+	mkdir -p .mypy_view/foveal
+	ln -sfn ../../hardware .mypy_view/foveal/hardware
+	ln -sfn ../../networks .mypy_view/foveal/networks
 	$(BIN)/mypy

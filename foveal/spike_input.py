@@ -6,8 +6,8 @@ from typing import Any
 import nengo
 import numpy as np
 
+from foveal.hardware.support.errors import check_positive
 from foveal.retina.rank_order import RankCode
-from hardware.support.errors import check_positive
 
 
 class RankSpikes(nengo.Process):

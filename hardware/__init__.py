@@ -3,19 +3,19 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from hardware.support.errors import look_up
+from foveal.hardware.support.errors import look_up
 
 if TYPE_CHECKING:
-    from hardware.backend import Backend
+    from foveal.hardware.backend import Backend
 
 BACKENDS = {
-    "fast": "hardware.fast.backend:Fast",
-    "reference": "hardware.stock.reference:Reference",
-    "tensorflow": "hardware.stock.dl:TensorFlow",
-    "loihi": "hardware.loihi.emulator:Emulator",
-    "loihi-fast": "hardware.loihi.fast:FastEmulator",
-    "loihi-chip": "hardware.loihi.chip:Chip",
-    "cuda": "hardware.cuda.backend:Cuda",
+    "fast": "foveal.hardware.fast.backend:Fast",
+    "reference": "foveal.hardware.stock.reference:Reference",
+    "tensorflow": "foveal.hardware.stock.dl:TensorFlow",
+    "loihi": "foveal.hardware.loihi.emulator:Emulator",
+    "loihi-fast": "foveal.hardware.loihi.fast:FastEmulator",
+    "loihi-chip": "foveal.hardware.loihi.chip:Chip",
+    "cuda": "foveal.hardware.cuda.backend:Cuda",
 }
 
 

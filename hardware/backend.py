@@ -6,9 +6,16 @@ from contextlib import ExitStack
 from typing import ClassVar, Self
 
 import numpy as np
-
-from hardware.circuit import Circuit, Inputs, Record, Response, SpikeTrains, batch_part, batch_size
-from hardware.support.errors import (
+from foveal.hardware.circuit import (
+    Circuit,
+    Inputs,
+    Record,
+    Response,
+    SpikeTrains,
+    batch_part,
+    batch_size,
+)
+from foveal.hardware.support.errors import (
     FovealError,
     MissingDependencyError,
     UnsupportedError,

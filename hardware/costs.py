@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import nengo
 import numpy as np
-
-from hardware.circuit import Circuit
-from hardware.graph import read_graph
+from foveal.hardware.circuit import Circuit
+from foveal.hardware.graph import read_graph
 
 JOULES_PER_OPERATION = 27.1e-12
 JOULES_PER_UPDATE = 81e-12

@@ -8,10 +8,9 @@ from typing import Any, NamedTuple, NoReturn
 
 import nengo
 import numpy as np
+from foveal.hardware.circuit import Circuit
+from foveal.hardware.support.errors import UnsupportedError
 from nengo.ensemble import Neurons
-
-from hardware.circuit import Circuit
-from hardware.support.errors import UnsupportedError
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,8 +4,7 @@ from typing import ClassVar
 
 import nengo
 import numpy as np
-
-from hardware.jit.lanes import Value, at_least, inline, where
+from foveal.hardware.jit.lanes import Value, at_least, inline, where
 
 DECAY_LEVELS = 2**12 - 1
 

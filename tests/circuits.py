@@ -4,10 +4,9 @@ from itertools import pairwise
 
 import nengo
 import numpy as np
-
-from hardware.circuit import Circuit, add_layer
-from hardware.neurons import QuantizedLIF
-from networks.scnn.parameters import Parameters, layer_shapes
+from foveal.hardware.circuit import Circuit, add_layer
+from foveal.hardware.neurons import QuantizedLIF
+from foveal.networks.scnn.parameters import Parameters, layer_shapes
 
 NEURON = QuantizedLIF(amplitude=0.01)
 

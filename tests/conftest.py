@@ -13,7 +13,7 @@ _kernel_sources = [
     text
     for package in ("foveal", "hardware", "networks")
     for path in sorted((ROOT / package).rglob("*.py"))
-    if b"hardware.jit.lanes" in (text := path.read_bytes()) or path.name == "lanes.py"
+    if b"hardware.jit" in (text := path.read_bytes()) or path.name == "lanes.py"
 ]
 _digest = hashlib.sha256(b"".join(_kernel_sources)).hexdigest()[:12]
 os.environ["NUMBA_CACHE_DIR"] = str(Path(tempfile.gettempdir(), f"foveal-numba-{_digest}"))

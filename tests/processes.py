@@ -3,14 +3,13 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 
 def python(*arguments, cwd=None, **environment):
     inherited = {key: value for key, value in os.environ.items() if not key.startswith("TF_")}
     return subprocess.run(
         [sys.executable, *map(str, arguments)],
-        env=inherited | {"PYTHONPATH": str(Path(__file__).parents[1])} | environment,
+        env=inherited | environment,
         cwd=cwd,
         capture_output=True,
         text=True,

@@ -23,13 +23,13 @@ from foveal.data.arrays import Size, as_images, as_labels, fingerprints
 from foveal.data.files import PathLike
 from foveal.data.pictures import read_picture
 from foveal.data.preparation import PREPARATIONS, choose_preparation
-from hardware import get_backend
-from hardware.backend import Backend
-from hardware.circuit import Circuit, Inputs, Record, Response
-from hardware.support.errors import FovealError
-from hardware.support.progress import progress
-from hardware.support.threads import get_threads, in_parallel
-from networks.checkpoint import Checkpoint
+from foveal.hardware import get_backend
+from foveal.hardware.backend import Backend
+from foveal.hardware.circuit import Circuit, Inputs, Record, Response
+from foveal.hardware.support.errors import FovealError
+from foveal.hardware.support.progress import progress
+from foveal.hardware.support.threads import get_threads, in_parallel
+from foveal.networks.checkpoint import Checkpoint
 
 IMAGES_PER_THREAD = 8
 USUAL_PIXELS = 1024

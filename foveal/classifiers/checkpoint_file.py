@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from foveal.data.files import PathLike, check_writable, read_npz, replacing
-from hardware.support.errors import FovealError
-from hardware.support.progress import log
-from networks.checkpoint import Checkpoint, State
+from foveal.hardware.support.errors import FovealError
+from foveal.hardware.support.progress import log
+from foveal.networks.checkpoint import Checkpoint, State
 
 LEAST_INTERVAL = 1.0
 MOST_TIME_SHARE = 0.02

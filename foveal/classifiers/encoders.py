@@ -9,10 +9,16 @@ from typing import Any
 import numpy as np
 
 from foveal import retina
+from foveal.hardware.support.errors import (
+    FovealError,
+    check_count,
+    check_fraction,
+    check_share,
+    look_up,
+)
+from foveal.hardware.support.threads import in_parallel
 from foveal.retina.cells import as_intensity, cell_names
 from foveal.retina.rank_order import FLOOR, ROUNDING
-from hardware.support.errors import FovealError, check_count, check_fraction, check_share, look_up
-from hardware.support.threads import in_parallel
 
 CHUNK_PIXELS = 2**17
 """As much as stays in a CPU's cache through an encoder's passes."""

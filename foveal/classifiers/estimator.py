@@ -6,7 +6,7 @@ Its base classes would do the same, but importing them takes longer than classif
 import inspect
 from typing import Any, NoReturn, Self
 
-from hardware.support.errors import FovealError, look_up
+from foveal.hardware.support.errors import FovealError, look_up
 
 
 class Estimator:

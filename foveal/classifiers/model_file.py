@@ -12,7 +12,7 @@ from foveal.classifiers.base import Classifier
 from foveal.classifiers.encoders import Encoder, restore_encoder
 from foveal.data.files import PathLike, read_npz, replacing
 from foveal.data.preparation import PREPARATIONS
-from hardware.support.errors import FovealError, look_up
+from foveal.hardware.support.errors import FovealError, look_up
 
 FORMAT = "foveal-model"
 VERSION = 1

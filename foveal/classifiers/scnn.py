@@ -13,18 +13,18 @@ from foveal.classifiers.base import Batch, Classifier, Form
 from foveal.classifiers.encoders import Encoder, make_encoder
 from foveal.classifiers.scnn_presets import PRESETS
 from foveal.data.dataset import hold_out
-from hardware import get_backend
-from hardware.backend import MAX_STEPS, Backend
-from hardware.circuit import Circuit
-from hardware.support.errors import FovealError, check_count, look_up
-from hardware.support.progress import log
-from networks.checkpoint import Checkpoint
-from networks.scnn.familiarity import MOST_UNFAMILIAR, Familiarity, signature, watched_layers
-from networks.scnn.network import running_circuit
-from networks.scnn.parameters import NEURONS, Parameters
+from foveal.hardware import get_backend
+from foveal.hardware.backend import MAX_STEPS, Backend
+from foveal.hardware.circuit import Circuit
+from foveal.hardware.support.errors import FovealError, check_count, look_up
+from foveal.hardware.support.progress import log
+from foveal.networks.checkpoint import Checkpoint
+from foveal.networks.scnn.familiarity import MOST_UNFAMILIAR, Familiarity, signature, watched_layers
+from foveal.networks.scnn.network import running_circuit
+from foveal.networks.scnn.parameters import NEURONS, Parameters
 
 if TYPE_CHECKING:
-    from networks.scnn.calibration import Examples
+    from foveal.networks.scnn.calibration import Examples
 
 VALIDATION_SHARE = 0.1
 MAX_VALIDATION_IMAGES = 3000
@@ -110,9 +110,9 @@ class SpikingCNN(Classifier):
 
     def _fit(self, images: np.ndarray, targets: np.ndarray, checkpoint: Checkpoint) -> None:
         from foveal.data.augment import distort
-        from networks.scnn.calibration import Examples, learn_familiarity
-        from networks.scnn.initial import initial_parameters
-        from networks.scnn.training import train
+        from foveal.networks.scnn.calibration import Examples, learn_familiarity
+        from foveal.networks.scnn.initial import initial_parameters
+        from foveal.networks.scnn.training import train
 
         plan = dataclasses.replace(PRESETS[self.preset](len(images), self.size_), **self._changes())
         self.encoder_ = encode = plan.encoder

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from foveal.classifiers.encoders import Encoder, RankOrder
 from foveal.data.arrays import Size
-from networks.scnn.descent import Recipe
+from foveal.networks.scnn.descent import Recipe
 
 SMALL_IMAGE_PIXELS = 64 * 64
 

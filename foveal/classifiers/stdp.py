@@ -12,27 +12,27 @@ from foveal.classifiers.stdp_presets import PRESETS, Plan, digit_tuning
 from foveal.data.arrays import fingerprints
 from foveal.data.dataset import balanced
 from foveal.data.preparation import DIGIT_SIZE
-from hardware import get_backend
-from hardware.backend import Backend
-from hardware.circuit import Circuit, SpikeTrains
-from hardware.fast.backend import Fast
-from hardware.loihi.mapping import LIMITS
-from hardware.support.errors import (
+from foveal.hardware import get_backend
+from foveal.hardware.backend import Backend
+from foveal.hardware.circuit import Circuit, SpikeTrains
+from foveal.hardware.fast.backend import Fast
+from foveal.hardware.loihi.mapping import LIMITS
+from foveal.hardware.support.errors import (
     FovealError,
     check_count,
     check_fraction,
     check_positive,
     look_up,
 )
-from hardware.support.progress import log
-from networks.checkpoint import Checkpoint
-from networks.diehl_cook import training
-from networks.diehl_cook.labelling import READOUTS, evidence, logistic
-from networks.diehl_cook.loihi_form import loihi_circuit
-from networks.diehl_cook.network import EXCITATORY, DiehlCookNetwork
-from networks.diehl_cook.parameters import Labels, Parameters, Tuning, untrained_weights
-from networks.diehl_cook.presentation import Stimuli, respond
-from networks.diehl_cook.reset import with_fitted_reset
+from foveal.hardware.support.progress import log
+from foveal.networks.checkpoint import Checkpoint
+from foveal.networks.diehl_cook import training
+from foveal.networks.diehl_cook.labelling import READOUTS, evidence, logistic
+from foveal.networks.diehl_cook.loihi_form import loihi_circuit
+from foveal.networks.diehl_cook.network import EXCITATORY, DiehlCookNetwork
+from foveal.networks.diehl_cook.parameters import Labels, Parameters, Tuning, untrained_weights
+from foveal.networks.diehl_cook.presentation import Stimuli, respond
+from foveal.networks.diehl_cook.reset import with_fitted_reset
 
 TUNING_IMAGES = 256
 LOIHI_LABELS_PER_NEURON = 50

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 from foveal.classifiers.encoders import Encoder, Pixels, Prewitt
-from networks.diehl_cook.parameters import PIXEL_RATE, Pace, Tuning
+from foveal.networks.diehl_cook.parameters import PIXEL_RATE, Pace, Tuning
 
 USUAL_NEURONS = 400
 IMAGES_PER_NEURON = 150

@@ -10,8 +10,8 @@ from importlib import import_module
 
 from foveal.cli.output import LogFormatter
 from foveal.cli.parser import build_parser
-from hardware.support.errors import FovealError, UnsupportedError
-from hardware.support.text import plain
+from foveal.hardware.support.errors import FovealError, UnsupportedError
+from foveal.hardware.support.text import plain
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -44,7 +44,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _run(arguments: Sequence[str] | None) -> int:
     options = build_parser().parse_args(arguments)
     if options.threads is not None:
-        import_module("hardware.support.threads").set_threads(options.threads)
+        import_module("foveal.hardware.support.threads").set_threads(options.threads)
     module, function = options.command.split(".")
     try:
         result = getattr(import_module(f"foveal.cli.{module}"), function)(options)

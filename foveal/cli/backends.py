@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-import hardware
+from foveal import hardware
 from foveal.cli.output import Result, table
 
 

@@ -9,7 +9,7 @@ from foveal.cli.score import side_by_side
 from foveal.data.patches import photo_patches
 from foveal.data.sources import load_dataset
 from foveal.experiments.evaluation import compare, evaluate
-from hardware.support.progress import log
+from foveal.hardware.support.progress import log
 
 COMPARED_IMAGES = 50
 

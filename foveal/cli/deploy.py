@@ -12,10 +12,10 @@ from foveal.cli.score import test_images
 from foveal.data.patches import photo_patches
 from foveal.data.sources import load_dataset
 from foveal.experiments import deployment
-from hardware import get_backend
-from hardware.loihi.inspection import LayerFit
-from hardware.support.errors import FovealError
-from hardware.support.progress import log
+from foveal.hardware import get_backend
+from foveal.hardware.loihi.inspection import LayerFit
+from foveal.hardware.support.errors import FovealError
+from foveal.hardware.support.progress import log
 
 HEADINGS = (
     "layer", "neurons", "block", "cores", "headroom", "fullest", "rounding", "weights lost",

@@ -8,10 +8,10 @@ import numpy as np
 from foveal.cli.output import Result, table
 from foveal.data.files import check_output, replacing
 from foveal.data.pictures import read_picture, resize
+from foveal.hardware.support.errors import FovealError
+from foveal.hardware.support.progress import log
 from foveal.report.sheet import encoding_sheet
 from foveal.retina import CELLS
-from hardware.support.errors import FovealError
-from hardware.support.progress import log
 
 MAX_PIXELS = 300 * 400
 FORMATS = ("png", "jpg", "jpeg", "pdf", "svg")

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from hardware.support.text import plain
+from foveal.hardware.support.text import plain
 
 
 class Result(NamedTuple):

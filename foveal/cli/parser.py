@@ -5,8 +5,8 @@ import re
 from typing import Any, NoReturn
 
 from foveal import __version__
-from hardware import BACKENDS
-from hardware.support.errors import FovealError, look_up
+from foveal.hardware import BACKENDS
+from foveal.hardware.support.errors import FovealError, look_up
 
 MODEL_HELP = "a model file, or a shipped model: digits, digits-small or digits-stdp"
 SOURCE_HELP = (

@@ -13,8 +13,8 @@ from foveal.classifiers.model_file import load
 from foveal.cli.output import Result, table
 from foveal.data.files import make_folder, replacing
 from foveal.data.pictures import UnreadablePictureError, find_pictures
-from hardware.support.progress import log, progress
-from hardware.support.threads import get_threads
+from foveal.hardware.support.progress import log, progress
+from foveal.hardware.support.threads import get_threads
 
 
 def predict(options: Namespace) -> Result:

@@ -18,9 +18,9 @@ from foveal.data.sources import find_in, load_dataset, load_outliers
 from foveal.experiments.evaluation import evaluate
 from foveal.experiments.papers import EXPERIMENTS, Experiment
 from foveal.experiments.sweeps import Row, sweep
+from foveal.hardware.support.errors import look_up
 from foveal.report import figures
 from foveal.report.page import png
-from hardware.support.errors import look_up
 
 
 def reproduce(options: Namespace) -> Result:

@@ -19,8 +19,8 @@ from foveal.data.sources import labelled_only, load_outliers, read_source
 from foveal.experiments import evaluation
 from foveal.experiments.evaluation import Evaluation
 from foveal.experiments.summary import divergences, figure_rows
-from hardware.support.errors import FovealError
-from hardware.support.progress import log
+from foveal.hardware.support.errors import FovealError
+from foveal.hardware.support.progress import log
 
 
 def evaluate(options: Namespace) -> Result:

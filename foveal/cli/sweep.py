@@ -10,7 +10,7 @@ from foveal.data.dataset import HELD_OUT_SHARE, hold_out
 from foveal.data.files import check_output
 from foveal.data.sources import load_dataset, load_outliers
 from foveal.experiments import sweeps
-from hardware.support.errors import FovealError
+from foveal.hardware.support.errors import FovealError
 
 SHOWN = ("accuracy", "accuracy_by_neuron_labels", "rejected", "outliers_rejected", "auroc")
 

@@ -12,7 +12,7 @@ from foveal.cli.score import report
 from foveal.data.files import check_output
 from foveal.data.sources import load_dataset
 from foveal.experiments.evaluation import evaluate
-from hardware.support.errors import FovealError, look_up
+from foveal.hardware.support.errors import FovealError, look_up
 
 FIGURES = {
     "validation_accuracy_as_rates": ("validation accuracy, as rates", "{:.2%}"),

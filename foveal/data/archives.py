@@ -11,7 +11,7 @@ import numpy as np
 from foveal.data.arrays import Size, as_images, as_labels
 from foveal.data.dataset import Dataset, Parts
 from foveal.data.files import read_npz
-from hardware.support.errors import FovealError
+from foveal.hardware.support.errors import FovealError
 
 IDX_IMAGES = re.compile(r"(?!\.).*images[-.]idx3-ubyte(\.gz)?", re.IGNORECASE)
 NPZ_NAMES = {

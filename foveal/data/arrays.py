@@ -6,7 +6,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hardware.support.errors import FovealError
+from foveal.hardware.support.errors import FovealError
 
 Size = tuple[int, int]
 

@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from hardware.support.errors import FovealError
+from foveal.hardware.support.errors import FovealError
 
 PathLike = str | os.PathLike[str]
 

@@ -10,9 +10,9 @@ import numpy as np
 from foveal.data.arrays import Size
 from foveal.data.dataset import Dataset, Parts
 from foveal.data.pictures import UnreadablePictureError, find_pictures, read_picture, resize
-from hardware.support.errors import FovealError
-from hardware.support.progress import log, progress
-from hardware.support.threads import get_threads
+from foveal.hardware.support.errors import FovealError
+from foveal.hardware.support.progress import log, progress
+from foveal.hardware.support.threads import get_threads
 
 PART_NAMES = {
     **dict.fromkeys(("train", "training"), "train"),

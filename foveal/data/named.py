@@ -13,8 +13,8 @@ import numpy as np
 from foveal.data.archives import read_idx_set
 from foveal.data.arrays import Size, as_images
 from foveal.data.dataset import Dataset, Parts, hold_out
-from hardware.support.errors import FovealError
-from hardware.support.progress import log
+from foveal.hardware.support.errors import FovealError
+from foveal.hardware.support.progress import log
 
 CONNECT_SECONDS = 4
 VEHICLE_SIZE = (150, 200)

@@ -11,7 +11,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from foveal.data.arrays import Size
 from foveal.data.files import PathLike
-from hardware.support.errors import FovealError
+from foveal.hardware.support.errors import FovealError
 
 MAX_PIXELS = 256_000_000
 SUFFIXES = frozenset(

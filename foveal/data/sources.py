@@ -13,8 +13,8 @@ from foveal.data.dataset import HELD_OUT_SHARE, Dataset, Parts, hold_out
 from foveal.data.files import PathLike
 from foveal.data.folders import OnUnreadable, Prepare, read_folder
 from foveal.data.pictures import fit_size, resize
-from hardware.support.errors import FovealError, check_count
-from hardware.support.progress import log
+from foveal.hardware.support.errors import FovealError, check_count
+from foveal.hardware.support.progress import log
 
 NAMES = ("sample", *named.DOWNLOADS)
 MAX_SIDE = 4096

@@ -6,10 +6,10 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from foveal.classifiers.base import Classifier
-from hardware.circuit import Record
-from hardware.loihi.deployment import Deployment
-from hardware.loihi.inspection import LayerFit, inspect_layers
-from hardware.support.errors import UnsupportedError
+from foveal.hardware.circuit import Record
+from foveal.hardware.loihi.deployment import Deployment
+from foveal.hardware.loihi.inspection import LayerFit, inspect_layers
+from foveal.hardware.support.errors import UnsupportedError
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 
 from foveal.classifiers.answers import SILENCE, Answers
 from foveal.classifiers.base import Classifier
-from hardware import get_backend
-from hardware.backend import MAX_STEPS, Backend
-from hardware.circuit import Record
-from hardware.costs import Costs, count_costs
-from hardware.support.errors import FovealError, check_count
+from foveal.hardware import get_backend
+from foveal.hardware.backend import MAX_STEPS, Backend
+from foveal.hardware.circuit import Record
+from foveal.hardware.costs import Costs, count_costs
+from foveal.hardware.support.errors import FovealError, check_count
 
 COMPARED = ("reference", "fast", "tensorflow", "loihi", "loihi-fast")
 MATCHING_DIFFERENCE = 0.01

@@ -22,10 +22,10 @@ from foveal.data.dataset import Dataset
 from foveal.data.files import PathLike, check_writable, make_folder, replacing
 from foveal.experiments import workers
 from foveal.experiments.evaluation import evaluate
-from hardware import get_backend
-from hardware.support.errors import FovealError, check_count, look_up
-from hardware.support.progress import log, progress
-from hardware.support.threads import set_threads
+from foveal.hardware import get_backend
+from foveal.hardware.support.errors import FovealError, check_count, look_up
+from foveal.hardware.support.progress import log, progress
+from foveal.hardware.support.threads import set_threads
 
 MAX_RUNS = 100_000
 MEASURES = (

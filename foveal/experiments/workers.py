@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, wait
 from typing import Any
 
-from hardware.support.errors import FovealError
-from hardware.support.threads import get_threads, set_threads
+from foveal.hardware.support.errors import FovealError
+from foveal.hardware.support.threads import get_threads, set_threads
 
 CONNECT_SECONDS = 5
 

@@ -13,8 +13,8 @@ from foveal.classifiers.base import Classifier
 from foveal.classifiers.scnn import SpikingCNN
 from foveal.classifiers.stdp import DiehlCook
 from foveal.experiments.evaluation import Evaluation
-from hardware.support.errors import FovealError
-from hardware.support.text import plain
+from foveal.hardware.support.errors import FovealError
+from foveal.hardware.support.text import plain
 
 MAX_RASTER_NEURONS = 2000
 MAX_WEIGHT_MAPS = 400

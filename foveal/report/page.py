@@ -17,8 +17,8 @@ from foveal.data.dataset import balanced
 from foveal.data.files import PathLike, replacing
 from foveal.experiments.evaluation import Evaluation, evaluate
 from foveal.experiments.summary import divergences, figure_rows
+from foveal.hardware.support.text import plain
 from foveal.report import figures
-from hardware.support.text import plain
 
 CURVE_PIXELS = 500 * 28 * 28
 CURVE_SHARES = (1 / 6, 1 / 4, 1 / 3, 1 / 2, 3 / 4, 1)

@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from foveal import retina
+from foveal.hardware.support.errors import FovealError, check_share
 from foveal.report.figures import panels, show
 from foveal.retina.cells import cell_names
-from hardware.support.errors import FovealError, check_share
 
 SHARES = (0.1, 0.2, 0.3, 1.0)
 LEAST_SIDE = 7

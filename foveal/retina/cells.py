@@ -7,8 +7,8 @@ from typing import Literal
 
 import numpy as np
 
+from foveal.hardware.support.errors import FovealError, look_up
 from foveal.retina.separable import Taps, correlate
-from hardware.support.errors import FovealError, look_up
 
 
 @dataclass(frozen=True)

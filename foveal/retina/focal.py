@@ -9,10 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foveal.retina.cells import CELLS, as_intensity, cell_names
-from foveal.retina.rank_order import ROUNDING, RankCode
-from foveal.retina.separable import correlate
-from hardware.jit.lanes import (
+from foveal.hardware.jit.lanes import (
     aligned_zeros,
     as_bits,
     at_least,
@@ -23,7 +20,10 @@ from hardware.jit.lanes import (
     round_up,
     store,
 )
-from hardware.support.errors import check_share
+from foveal.hardware.support.errors import check_share
+from foveal.retina.cells import CELLS, as_intensity, cell_names
+from foveal.retina.rank_order import ROUNDING, RankCode
+from foveal.retina.separable import correlate
 
 WIDTH = 16
 PARASOL_SPACING = (3, 5)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hardware.jit.lanes import kernel
-from hardware.support.errors import FovealError
+from foveal.hardware.jit.lanes import kernel
+from foveal.hardware.support.errors import FovealError
 
 FLOOR = 0.05
 """Responses under this share of an image's largest do not fire. Ranking would amplify them."""

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from foveal.hardware.support.errors import FovealError
 from foveal.retina.cells import CELLS, as_intensity, cell_names
 from foveal.retina.rank_order import RankCode
 from foveal.retina.separable import correlate
-from hardware.support.errors import FovealError
 
 
 def reconstruct(

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hardware.jit.lanes import inline, kernel, load, round_up, store, zeros_like
+from foveal.hardware.jit.lanes import inline, kernel, load, round_up, store, zeros_like
 
 WIDTH = 32
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from foveal.hardware.jit.lanes import inline, kernel
 from foveal.retina.cells import as_intensity
-from hardware.jit.lanes import inline, kernel
 
 MAX_SLANT = 1.0
 

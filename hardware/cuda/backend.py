@@ -5,14 +5,13 @@ import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
-
-from hardware.backend import Backend
-from hardware.circuit import Inputs, Response, SpikeTrains
-from hardware.fast.backend import synapse_decay
-from hardware.fast.cells import float_cell
-from hardware.fast.engine import spike_height
-from hardware.graph import Graph, Layer, Projection, read_graph, refuse
-from hardware.stock.compat import import_numba_cuda
+from foveal.hardware.backend import Backend
+from foveal.hardware.circuit import Inputs, Response, SpikeTrains
+from foveal.hardware.fast.backend import synapse_decay
+from foveal.hardware.fast.cells import float_cell
+from foveal.hardware.fast.engine import spike_height
+from foveal.hardware.graph import Graph, Layer, Projection, read_graph, refuse
+from foveal.hardware.stock.compat import import_numba_cuda
 
 MAX_WORDS = 2**25
 """Of spikes, on the GPU at once."""
@@ -53,7 +52,7 @@ class Cuda(Backend):
 
     def _build(self) -> None:
         self.require()
-        from hardware.cuda.kernels import WORD
+        from foveal.hardware.cuda.kernels import WORD
 
         self._cuda, graph = import_numba_cuda(), read_graph(self.circuit)
         for pre, post in zip(graph.layers, (*graph.layers[1:], None), strict=True):
@@ -85,7 +84,7 @@ class Cuda(Backend):
         return Link(self._upload(scaled.ravel()), tuple(map(int, geometry + weights.shape)))
 
     def _stage(self, graph: Graph, layer: Layer) -> Stage:
-        from hardware.cuda.kernels import layer_kernel
+        from foveal.hardware.cuda.kernels import layer_kernel
 
         # The entry layer's synapse never decays, so it holds what the first step gives it.
         decay, gain, link, delay = 1.0, layer.ensemble.gain, self._readout, 0
@@ -121,7 +120,7 @@ class Cuda(Backend):
             return Response.join([self._present(inputs[k : k + self._capacity]) for k in starts])
 
     def _present(self, inputs: np.ndarray) -> Response:
-        from hardware.cuda.kernels import THREADS, count_spikes, read_out
+        from foveal.hardware.cuda.kernels import THREADS, count_spikes, read_out
 
         items, record = len(inputs), self.record
         currents, sources, totals = self._upload(inputs), self._stages[0].trains, {}

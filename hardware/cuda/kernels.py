@@ -11,10 +11,9 @@ from types import FunctionType
 from typing import Any
 
 import numpy as np
+from foveal.hardware.fast.cells import STATES, STEPS
+from foveal.hardware.jit import lanes
 from numba import cuda
-
-from hardware import lanes
-from hardware.fast.cells import STATES, STEPS
 
 WORD = 64
 THREADS = 128

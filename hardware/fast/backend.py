@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-
-from hardware.backend import Backend
-from hardware.circuit import Circuit, Inputs, Record, Response
-from hardware.fast.cells import float_cell
-from hardware.fast.engine import Core, Engine, spike_height
-from hardware.fast.wiring import Patch, cut_tiles, patches_of, tile_of
-from hardware.graph import Graph, Layer, read_graph, refuse
+from foveal.hardware.backend import Backend
+from foveal.hardware.circuit import Circuit, Inputs, Record, Response
+from foveal.hardware.fast.cells import float_cell
+from foveal.hardware.fast.engine import Core, Engine, spike_height
+from foveal.hardware.fast.wiring import Patch, cut_tiles, patches_of, tile_of
+from foveal.hardware.graph import Graph, Layer, read_graph, refuse
 
 _fused_kernels: dict[type, Callable[[Circuit, int, Record], Any]] = {}
 

@@ -9,11 +9,10 @@ from typing import Any, NamedTuple
 
 import nengo
 import numpy as np
+from foveal.hardware.graph import refuse
+from foveal.hardware.jit.lanes import Value, at_least, inline, where
+from foveal.hardware.neurons import QuantizedLIF, quantized_lif_step
 from numba.extending import overload
-
-from hardware.graph import refuse
-from hardware.jit.lanes import Value, at_least, inline, where
-from hardware.neurons import QuantizedLIF, quantized_lif_step
 
 STATES: dict[type, Any] = {}
 STEPS: dict[type, Callable[..., Any]] = {}

@@ -6,12 +6,18 @@ from typing import Any, NamedTuple
 
 import nengo
 import numpy as np
-from numpy.typing import DTypeLike
-
-from hardware.circuit import Circuit, Inputs, Record, Response, SpikeTrains, batch_part, batch_size
-from hardware.fast import kernel
-from hardware.fast.cells import STATES, float_cell
-from hardware.fast.wiring import (
+from foveal.hardware.circuit import (
+    Circuit,
+    Inputs,
+    Record,
+    Response,
+    SpikeTrains,
+    batch_part,
+    batch_size,
+)
+from foveal.hardware.fast import kernel
+from foveal.hardware.fast.cells import STATES, float_cell
+from foveal.hardware.fast.wiring import (
     Patch,
     WiringBuilder,
     cut_tiles,
@@ -20,9 +26,10 @@ from hardware.fast.wiring import (
     slots_of,
     wire_layers,
 )
-from hardware.graph import Graph, Layer, refuse
-from hardware.jit.lanes import aligned_zeros
-from hardware.support.threads import in_parallel
+from foveal.hardware.graph import Graph, Layer, refuse
+from foveal.hardware.jit.lanes import aligned_zeros
+from foveal.hardware.support.threads import in_parallel
+from numpy.typing import DTypeLike
 
 NEURON_STEPS_PER_THREAD = 2_000_000
 """Less work than this does not pay for starting a thread."""

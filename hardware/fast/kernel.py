@@ -9,10 +9,9 @@ skipped, once they have been seen to stay silent on their own.
 from typing import Any, NamedTuple
 
 import numpy as np
-
-from hardware.circuit import SpikeTrains
-from hardware.fast.cells import advance
-from hardware.jit.lanes import as_bits, inline, kernel, load, lowest_bit, store, zeros_like
+from foveal.hardware.circuit import SpikeTrains
+from foveal.hardware.fast.cells import advance
+from foveal.hardware.jit.lanes import as_bits, inline, kernel, load, lowest_bit, store, zeros_like
 
 GROUP = 32
 """Neurons that are advanced together. Tiles are padded to a multiple of it."""

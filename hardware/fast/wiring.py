@@ -4,11 +4,10 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+from foveal.hardware.fast.kernel import GROUP, VECTOR, Tiles, Wiring
+from foveal.hardware.graph import Graph, Projection
+from foveal.hardware.jit.lanes import aligned_zeros, round_up
 from numpy.typing import DTypeLike
-
-from hardware.fast.kernel import GROUP, VECTOR, Tiles, Wiring
-from hardware.graph import Graph, Projection
-from hardware.jit.lanes import aligned_zeros, round_up
 
 
 class Synapses(NamedTuple):

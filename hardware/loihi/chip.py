@@ -5,11 +5,10 @@ from typing import ClassVar
 
 import nengo
 import numpy as np
-
-from hardware.backend import Backend
-from hardware.circuit import Inputs, Response, batch_size, over_time
-from hardware.loihi.deployment import Deployment
-from hardware.support.errors import FovealError
+from foveal.hardware.backend import Backend
+from foveal.hardware.circuit import Inputs, Response, batch_size, over_time
+from foveal.hardware.loihi.deployment import Deployment
+from foveal.hardware.support.errors import FovealError
 
 BLANK_TIME_CONSTANTS = 3
 

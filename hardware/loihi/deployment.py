@@ -5,14 +5,13 @@ from typing import Any, NamedTuple
 
 import nengo
 import numpy as np
-
-from hardware.circuit import Circuit, Record
-from hardware.graph import Layer, read_graph, refuse
-from hardware.loihi.mapping import CORES_PER_CHIP, count_cores, map_layers
-from hardware.neurons import QuantizedLIF
-from hardware.stock.compat import import_nengo_loihi
-from hardware.stock.probing import Probed
-from hardware.support.progress import log
+from foveal.hardware.circuit import Circuit, Record
+from foveal.hardware.graph import Layer, read_graph, refuse
+from foveal.hardware.loihi.mapping import CORES_PER_CHIP, count_cores, map_layers
+from foveal.hardware.neurons import QuantizedLIF
+from foveal.hardware.stock.compat import import_nengo_loihi
+from foveal.hardware.stock.probing import Probed
+from foveal.hardware.support.progress import log
 
 
 class Feed:

@@ -1,8 +1,8 @@
 """The `loihi` backend."""
 
-from hardware.backend import Backend
-from hardware.circuit import Inputs, Response, batch_size, over_time
-from hardware.loihi.deployment import Deployment
+from foveal.hardware.backend import Backend
+from foveal.hardware.circuit import Inputs, Response, batch_size, over_time
+from foveal.hardware.loihi.deployment import Deployment
 
 
 class Emulator(Backend):

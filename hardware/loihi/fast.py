@@ -6,15 +6,14 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
+from foveal.hardware.backend import Backend
+from foveal.hardware.circuit import Inputs, Record, Response
+from foveal.hardware.fast.engine import Core, Engine
+from foveal.hardware.fast.wiring import Patch, Synapses, cut_tiles, tile_of
+from foveal.hardware.graph import Layer, refuse
+from foveal.hardware.loihi.compartments import Compartment, compartment_of
+from foveal.hardware.loihi.deployment import Deployment
 from scipy.sparse import csr_array
-
-from hardware.backend import Backend
-from hardware.circuit import Inputs, Record, Response
-from hardware.fast.engine import Core, Engine
-from hardware.fast.wiring import Patch, Synapses, cut_tiles, tile_of
-from hardware.graph import Layer, refuse
-from hardware.loihi.compartments import Compartment, compartment_of
-from hardware.loihi.deployment import Deployment
 
 
 class FastEmulator(Backend):

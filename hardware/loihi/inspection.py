@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-
-from hardware.circuit import Inputs, Record, batch_part, batch_size
-from hardware.loihi.compartments import WatchedCompartment
-from hardware.loihi.deployment import Deployment, Rounding
-from hardware.loihi.fast import load_engine
-from hardware.loihi.mapping import LIMITS, Block, Load
+from foveal.hardware.circuit import Inputs, Record, batch_part, batch_size
+from foveal.hardware.loihi.compartments import WatchedCompartment
+from foveal.hardware.loihi.deployment import Deployment, Rounding
+from foveal.hardware.loihi.fast import load_engine
+from foveal.hardware.loihi.mapping import LIMITS, Block, Load
 
 
 @dataclass(frozen=True)

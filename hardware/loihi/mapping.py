@@ -9,9 +9,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-
-from hardware.graph import Graph, Layer, Projection, refuse
-from hardware.jit.lanes import round_up
+from foveal.hardware.graph import Graph, Layer, Projection, refuse
+from foveal.hardware.jit.lanes import round_up
 
 CORES_PER_CHIP = 128
 

@@ -13,8 +13,7 @@ from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
-
-from hardware.support.errors import MissingDependencyError
+from foveal.hardware.support.errors import MissingDependencyError
 
 ADD_NENGO_DL = (
     "NengoDL is not installed; add it with: pip install 'setuptools<81' wheel && "

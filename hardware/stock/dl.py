@@ -8,13 +8,12 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
+from foveal.hardware.backend import Backend
+from foveal.hardware.circuit import Inputs, Response, batch_size, over_time
+from foveal.hardware.stock import compat
+from foveal.hardware.stock.probing import Probed
 
-from hardware.backend import Backend
-from hardware.circuit import Inputs, Response, batch_size, over_time
-from hardware.stock import compat
-from hardware.stock.probing import Probed
-
-_builder_modules = ["hardware.stock.dl_builders"]
+_builder_modules = ["foveal.hardware.stock.dl_builders"]
 
 # Values per layer and step, over a whole minibatch: what stays in a CPU's cache, or fills a GPU.
 CPU_MINIBATCH_VALUES = 2**19

@@ -1,4 +1,4 @@
-"""The TensorFlow form of `QuantizedLIF`. Import it through `hardware.stock.dl.import_nengo_dl`."""
+"""The TensorFlow form of `QuantizedLIF`. `dl.import_nengo_dl` imports it."""
 
 import functools
 from collections.abc import Callable
@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from foveal.hardware.neurons import QuantizedLIF
 from nengo_dl.neuron_builders import SimNeuronsBuilder, TFNeuronBuilder
-
-from hardware.neurons import QuantizedLIF
 
 SMOOTHING = 0.2
 """The width, in units of the threshold current, of the soft LIF's corner."""

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 
 import nengo
 import numpy as np
-
-from hardware.circuit import Circuit, Record, Response
+from foveal.hardware.circuit import Circuit, Record, Response
 
 
 class Probed:

@@ -4,12 +4,11 @@ from typing import Any
 
 import nengo
 import numpy as np
+from foveal.hardware.backend import Backend
+from foveal.hardware.circuit import Inputs, Response, batch_size, over_time
+from foveal.hardware.stock.probing import Probed
 from nengo.builder import Model
 from nengo.cache import NoDecoderCache
-
-from hardware.backend import Backend
-from hardware.circuit import Inputs, Response, batch_size, over_time
-from hardware.stock.probing import Probed
 
 
 class Reference(Backend):

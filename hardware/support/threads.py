@@ -6,7 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from hardware.support.errors import check_count
+from foveal.hardware.support.errors import check_count
 
 T = TypeVar("T")
 

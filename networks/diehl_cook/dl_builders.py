@@ -3,18 +3,17 @@
 from typing import Any
 
 import tensorflow as tf
-from nengo_dl.builder import Builder, OpBuilder
-from nengo_dl.neuron_builders import SimNeuronsBuilder
-
-from hardware.stock.dl_builders import PerEnsembleBuilder
-from networks.diehl_cook.neurons import (
+from foveal.hardware.stock.dl_builders import PerEnsembleBuilder
+from foveal.networks.diehl_cook.neurons import (
     INHIBITORY_REVERSAL,
     REST,
     THRESHOLD,
     TRACE_FLOOR,
     ConductanceLIF,
 )
-from networks.diehl_cook.stdp import SimTripletSTDP
+from foveal.networks.diehl_cook.stdp import SimTripletSTDP
+from nengo_dl.builder import Builder, OpBuilder
+from nengo_dl.neuron_builders import SimNeuronsBuilder
 
 
 class ConductanceLIFBuilder(PerEnsembleBuilder):

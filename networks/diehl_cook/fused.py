@@ -3,14 +3,21 @@
 from typing import Any
 
 import numpy as np
-
-from hardware.circuit import Circuit, Inputs, Record, Response, SpikeTrains, batch_part, raster_of
-from hardware.graph import refuse
-from hardware.jit.lanes import aligned_zeros, round_up
-from hardware.support.threads import in_parallel
-from networks.diehl_cook import kernel
-from networks.diehl_cook.network import EXCITATORY
-from networks.diehl_cook.neurons import MembraneState
+from foveal.hardware.circuit import (
+    Circuit,
+    Inputs,
+    Record,
+    Response,
+    SpikeTrains,
+    batch_part,
+    raster_of,
+)
+from foveal.hardware.graph import refuse
+from foveal.hardware.jit.lanes import aligned_zeros, round_up
+from foveal.hardware.support.threads import in_parallel
+from foveal.networks.diehl_cook import kernel
+from foveal.networks.diehl_cook.network import EXCITATORY
+from foveal.networks.diehl_cook.neurons import MembraneState
 
 N_PARTS = 9
 """The nodes, ensembles and connections of the network as it is made."""

@@ -7,11 +7,10 @@ neurons that have fired are depressed and normalised, since the others would not
 from typing import NamedTuple
 
 import numpy as np
-
-from hardware.circuit import SpikeTrains
-from hardware.jit.lanes import Value, as_bits, inline, kernel, load, lowest_bit, store
-from networks.diehl_cook.neurons import REST, Membrane, MembraneState, integrate
-from networks.diehl_cook.stdp import Plasticity, depress, normalising_factor, potentiate
+from foveal.hardware.circuit import SpikeTrains
+from foveal.hardware.jit.lanes import Value, as_bits, inline, kernel, load, lowest_bit, store
+from foveal.networks.diehl_cook.neurons import REST, Membrane, MembraneState, integrate
+from foveal.networks.diehl_cook.stdp import Plasticity, depress, normalising_factor, potentiate
 
 GROUP = 32
 NEVER = -1

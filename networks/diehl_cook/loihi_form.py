@@ -2,11 +2,10 @@
 
 import nengo
 import numpy as np
-
-from hardware.circuit import Circuit, add_layer
-from hardware.neurons import QuantizedLIF
-from networks.diehl_cook.network import EXCITATORY, add_relay
-from networks.diehl_cook.neurons import REST, THRESHOLD, ConductanceLIF
+from foveal.hardware.circuit import Circuit, add_layer
+from foveal.hardware.neurons import QuantizedLIF
+from foveal.networks.diehl_cook.network import EXCITATORY, add_relay
+from foveal.networks.diehl_cook.neurons import REST, THRESHOLD, ConductanceLIF
 
 DT = 0.001
 INHIBITION = 1.0

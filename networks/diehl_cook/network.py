@@ -2,10 +2,9 @@
 
 import nengo
 import numpy as np
-
-from hardware.circuit import Circuit, add_layer
-from networks.diehl_cook.neurons import INITIAL_THETA, ConductanceLIF, InhibitoryConnection
-from networks.diehl_cook.stdp import TripletSTDP
+from foveal.hardware.circuit import Circuit, add_layer
+from foveal.networks.diehl_cook.neurons import INITIAL_THETA, ConductanceLIF, InhibitoryConnection
+from foveal.networks.diehl_cook.stdp import TripletSTDP
 
 DT = 0.0005
 INHIBITION = 17.0

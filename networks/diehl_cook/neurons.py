@@ -4,13 +4,12 @@ from typing import Any, ClassVar, NamedTuple
 
 import nengo
 import numpy as np
+from foveal.hardware.jit.lanes import Value, at_least, inline, where
 from nengo.builder import Builder, Signal
 from nengo.builder.connection import build_connection
 from nengo.builder.operator import ElementwiseInc, Reset
 from nengo.dists import Choice
 from nengo.params import BoolParam, NumberParam
-
-from hardware.jit.lanes import Value, at_least, inline, where
 
 REST = -65.0
 """In mV, as all voltages here. A spike resets to it too."""

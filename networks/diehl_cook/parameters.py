@@ -4,8 +4,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-
-from hardware.support.errors import FovealError
+from foveal.hardware.support.errors import FovealError
 
 PIXEL_RATE = 255 / 4
 """Diehl and Cook's rate for a white pixel, in Hz."""

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-
-from hardware.backend import Backend
-from hardware.circuit import Response, SpikeTrains, batch_part
-from hardware.jit.lanes import inline, kernel
-from hardware.support.threads import in_parallel
-from networks.diehl_cook.network import EXCITATORY
+from foveal.hardware.backend import Backend
+from foveal.hardware.circuit import Response, SpikeTrains, batch_part
+from foveal.hardware.jit.lanes import inline, kernel
+from foveal.hardware.support.threads import in_parallel
+from foveal.networks.diehl_cook.network import EXCITATORY
 
 DURATION = 0.35
 REST_DURATION = 0.15

@@ -3,14 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
-
-from hardware.fast.backend import Fast
-from networks.diehl_cook.labelling import evidence, mixture
-from networks.diehl_cook.network import EXCITATORY, DiehlCookNetwork
-from networks.diehl_cook.neurons import REST, THRESHOLD
-from networks.diehl_cook.parameters import Parameters
-from networks.diehl_cook.presentation import Stimuli, respond
-from networks.diehl_cook.training import COUNTED, steps_of
+from foveal.hardware.fast.backend import Fast
+from foveal.networks.diehl_cook.labelling import evidence, mixture
+from foveal.networks.diehl_cook.network import EXCITATORY, DiehlCookNetwork
+from foveal.networks.diehl_cook.neurons import REST, THRESHOLD
+from foveal.networks.diehl_cook.parameters import Parameters
+from foveal.networks.diehl_cook.presentation import Stimuli, respond
+from foveal.networks.diehl_cook.training import COUNTED, steps_of
 
 FIRST_CLIMB = 1.3
 """How much further from rest than the keenest trained neuron's their threshold is at first."""

@@ -5,11 +5,10 @@ from typing import Any, NamedTuple
 
 import nengo
 import numpy as np
+from foveal.hardware.jit.lanes import Value, inline
 from nengo.builder import Builder, Operator, Signal
 from nengo.builder.learning_rules import get_post_ens, get_pre_ens
 from nengo.params import NumberParam
-
-from hardware.jit.lanes import Value, inline
 
 
 class Plasticity(NamedTuple):

@@ -6,18 +6,17 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
+from foveal.hardware.backend import Backend
+from foveal.hardware.circuit import Circuit, Record
+from foveal.hardware.support.progress import progress
+from foveal.networks.checkpoint import Checkpoint, State
+from foveal.networks.diehl_cook.labelling import fit_logistic, tally
+from foveal.networks.diehl_cook.network import EXCITATORY, DiehlCookNetwork
+from foveal.networks.diehl_cook.neurons import INITIAL_THETA, ConductanceLIF
+from foveal.networks.diehl_cook.parameters import Labels, Pace
+from foveal.networks.diehl_cook.presentation import DURATION, REST_DURATION, Stimuli, respond, teach
+from foveal.networks.diehl_cook.stdp import TripletSTDP
 from scipy import sparse
-
-from hardware.backend import Backend
-from hardware.circuit import Circuit, Record
-from hardware.support.progress import progress
-from networks.checkpoint import Checkpoint, State
-from networks.diehl_cook.labelling import fit_logistic, tally
-from networks.diehl_cook.network import EXCITATORY, DiehlCookNetwork
-from networks.diehl_cook.neurons import INITIAL_THETA, ConductanceLIF
-from networks.diehl_cook.parameters import Labels, Pace
-from networks.diehl_cook.presentation import DURATION, REST_DURATION, Stimuli, respond, teach
-from networks.diehl_cook.stdp import TripletSTDP
 
 BATCH_VALUES = 2**18
 COUNTED = Record(counts=(EXCITATORY,))

@@ -4,15 +4,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+from foveal.hardware.circuit import Record, Response
+from foveal.hardware.fast.backend import Fast
+from foveal.hardware.support.progress import progress
+from foveal.networks.scnn.familiarity import Familiarity, signature, watched_layers
+from foveal.networks.scnn.network import running_circuit
+from foveal.networks.scnn.parameters import AMPLITUDE, Parameters
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax
-
-from hardware.circuit import Record, Response
-from hardware.fast.backend import Fast
-from hardware.support.progress import progress
-from networks.scnn.familiarity import Familiarity, signature, watched_layers
-from networks.scnn.network import running_circuit
-from networks.scnn.parameters import AMPLITUDE, Parameters
 
 SYNAPSES = (0.002, 0.003, 0.005, 0.008)
 SETTLING_SHARES = (1 / 6, 1 / 4, 1 / 3, 1 / 2)

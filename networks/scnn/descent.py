@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-
-from hardware.stock.dl import import_nengo_dl, quietly
-from networks.checkpoint import State
-from networks.scnn.parameters import Parameters
-from networks.scnn.unfolded import unfold
+from foveal.hardware.stock.dl import import_nengo_dl, quietly
+from foveal.networks.checkpoint import State
+from foveal.networks.scnn.parameters import Parameters
+from foveal.networks.scnn.unfolded import unfold
 
 LIF_SMOOTHING = 0.1
 
@@ -40,8 +39,7 @@ class Descent:
     ) -> None:
         nengo_dl = import_nengo_dl()
         import tensorflow as tf
-
-        from networks.scnn.dl_builders import shortcuts
+        from foveal.networks.scnn.dl_builders import shortcuts
 
         self.seconds = 0.0
         """Spent on steps, the first of which also builds the graph."""

@@ -4,12 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
+from foveal.networks.scnn.unfolded import AveragePool, ChannelBias
 from nengo.builder import Operator
 from nengo.builder.transforms import ConvInc
 from nengo_dl.builder import Builder, OpBuilder
 from nengo_dl.transform_builders import ConvSet
-
-from networks.scnn.unfolded import AveragePool, ChannelBias
 
 
 class Shortcut(Operator):

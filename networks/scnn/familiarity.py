@@ -3,8 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-
-from networks.scnn.parameters import Parameters
+from foveal.networks.scnn.parameters import Parameters
 
 RANK = 32
 MAX_BASIS_VALUES = 2**23

@@ -1,9 +1,8 @@
 """Starting weights that put every channel near its threshold on the data at hand."""
 
 import numpy as np
+from foveal.networks.scnn.parameters import NEURONS, Parameters, layer_shapes
 from numpy.lib.stride_tricks import sliding_window_view
-
-from networks.scnn.parameters import NEURONS, Parameters, layer_shapes
 
 CURRENT_SPREAD = 1.0
 """The standard deviation of a channel's current, whose mean starts at the threshold."""

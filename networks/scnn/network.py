@@ -4,9 +4,8 @@ from typing import Any
 
 import nengo
 import numpy as np
-
-from hardware.circuit import Circuit, add_layer
-from networks.scnn.parameters import NEURONS, Parameters, Shape
+from foveal.hardware.circuit import Circuit, add_layer
+from foveal.networks.scnn.parameters import NEURONS, Parameters, Shape
 
 
 def fold_kernel(kernel: np.ndarray) -> np.ndarray:

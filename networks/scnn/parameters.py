@@ -5,9 +5,8 @@ from itertools import pairwise
 
 import nengo
 import numpy as np
-
-from hardware.neurons import QuantizedLIF
-from hardware.support.errors import FovealError, look_up
+from foveal.hardware.neurons import QuantizedLIF
+from foveal.hardware.support.errors import FovealError, look_up
 
 AMPLITUDE = 0.01
 """A neuron that fires at 100 Hz puts out 1 on average."""

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
-
-from hardware.support.progress import log, progress
-from networks.checkpoint import Checkpoint
-from networks.scnn.calibration import Examples, calibrate
-from networks.scnn.descent import Descent, Recipe
-from networks.scnn.parameters import Parameters
+from foveal.hardware.support.progress import log, progress
+from foveal.networks.checkpoint import Checkpoint
+from foveal.networks.scnn.calibration import Examples, calibrate
+from foveal.networks.scnn.descent import Descent, Recipe
+from foveal.networks.scnn.parameters import Parameters
 
 T = TypeVar("T")
 

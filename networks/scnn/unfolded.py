@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import nengo
 import numpy as np
-
-from hardware.circuit import add_layer
-from networks.scnn.network import add_input
-from networks.scnn.parameters import NEURONS, Parameters, Shape
+from foveal.hardware.circuit import add_layer
+from foveal.networks.scnn.network import add_input
+from foveal.networks.scnn.parameters import NEURONS, Parameters, Shape
 
 
 class AveragePool(nengo.Convolution):

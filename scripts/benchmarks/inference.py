@@ -8,12 +8,12 @@ from typing import Any
 
 import nengo
 import numpy as np
+from foveal.hardware.backend import Backend
+from foveal.hardware.circuit import Record
+from foveal.hardware.loihi.deployment import Deployment
 
 import foveal
 from benchmarks.harness import Bench, in_rounds, rate, seconds, show, threads
-from hardware.backend import Backend
-from hardware.circuit import Record
-from hardware.loihi.deployment import Deployment
 
 STEPS = 60
 

@@ -5,11 +5,11 @@ import time
 from typing import Any
 
 import numpy as np
+from foveal.networks.scnn.descent import Descent, Recipe
+from foveal.networks.scnn.parameters import Parameters
 
 import foveal
 from benchmarks.harness import Bench, in_rounds, rate, seconds, show
-from networks.scnn.descent import Descent, Recipe
-from networks.scnn.parameters import Parameters
 
 
 def presentations_per_second(model: Any, backend: str, images: np.ndarray) -> float:
@@ -70,8 +70,7 @@ def stdp_simulators(bench: Bench) -> None:
 def keras_rate(parameters: Parameters, inputs: np.ndarray, labels: np.ndarray) -> float:
     """The same layers, neuron, noise and penalty, with no NengoDL around them."""
     import tensorflow as tf
-
-    from hardware.stock.dl_builders import stepped_rate
+    from foveal.hardware.stock.dl_builders import stepped_rate
 
     recipe, layers, neuron = Recipe(), tf.keras.layers, stepped_rate(20.0, 2, 10.0)
     stack = [layers.Activation(lambda x: neuron(1 + parameters.input_gain * x))]

@@ -2,15 +2,15 @@ import sys
 
 import numpy as np
 import pytest
+from foveal.hardware.stock import compat
 
-from hardware.stock import compat
 from tests.processes import output_of, python
 
 
 def test_nengo_dl_imports_without_a_word_and_leaves_keras_3_alone():
     code = """
 import sys
-from hardware.stock.compat import import_nengo_dl
+from foveal.hardware.stock.compat import import_nengo_dl
 print(import_nengo_dl().__name__, "keras.engine.functional" in sys.modules)
 import keras.layers
 print(hasattr(keras.layers, "Dense"))

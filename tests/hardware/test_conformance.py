@@ -3,11 +3,11 @@
 import nengo
 import numpy as np
 import pytest
+from foveal.hardware import BACKENDS, get_backend
+from foveal.hardware.circuit import Record, SpikeTrains
+from foveal.hardware.support.errors import FovealError
+from foveal.networks.scnn.network import running_circuit
 
-from hardware import BACKENDS, get_backend
-from hardware.circuit import Record, SpikeTrains
-from hardware.support.errors import FovealError
-from networks.scnn.network import running_circuit
 from tests.circuits import dense_circuit, random_cnn, random_inputs
 
 STEPS = 40

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
+from foveal.hardware.circuit import Record
+from foveal.hardware.costs import count_costs
+from foveal.hardware.fast.backend import Fast
+from foveal.networks.scnn.network import fold_kernel, fold_readout, running_circuit
 from nengo.builder.transforms import conv2d
 
-from hardware.circuit import Record
-from hardware.costs import count_costs
-from hardware.fast.backend import Fast
-from networks.scnn.network import fold_kernel, fold_readout, running_circuit
 from tests.circuits import random_cnn, random_inputs
 
 

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
+from foveal.hardware.circuit import Record
+from foveal.hardware.cuda.backend import Cuda
+from foveal.hardware.fast.backend import Fast
+from foveal.hardware.support.errors import UnsupportedError
+from foveal.networks.scnn.network import running_circuit
 
-from hardware.circuit import Record
-from hardware.cuda.backend import Cuda
-from hardware.fast.backend import Fast
-from hardware.support.errors import UnsupportedError
-from networks.scnn.network import running_circuit
 from tests.circuits import dense_circuit, random_cnn, random_inputs
 
 pytestmark = pytest.mark.skipif(Cuda.missing() is not None, reason="needs an NVIDIA GPU")

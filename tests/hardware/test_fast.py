@@ -3,13 +3,13 @@ from dataclasses import replace
 import nengo
 import numpy as np
 import pytest
+from foveal.hardware.circuit import Circuit, Record, add_layer
+from foveal.hardware.fast.backend import Fast
+from foveal.hardware.neurons import QuantizedLIF
+from foveal.hardware.stock.reference import Reference
+from foveal.hardware.support.errors import UnsupportedError
+from foveal.networks.scnn.network import running_circuit
 
-from hardware.circuit import Circuit, Record, add_layer
-from hardware.fast.backend import Fast
-from hardware.neurons import QuantizedLIF
-from hardware.stock.reference import Reference
-from hardware.support.errors import UnsupportedError
-from networks.scnn.network import running_circuit
 from tests.circuits import NEURON, dense_circuit, random_cnn, random_inputs
 
 AT_REST = {"voltage": nengo.dists.Choice([0])}

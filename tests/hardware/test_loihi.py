@@ -6,17 +6,17 @@ import warnings
 import nengo
 import numpy as np
 import pytest
+from foveal.hardware.circuit import Record, SpikeTrains
+from foveal.hardware.loihi.chip import Chip
+from foveal.hardware.loihi.deployment import Deployment
+from foveal.hardware.loihi.emulator import Emulator
+from foveal.hardware.loihi.fast import FastEmulator, load_engine
+from foveal.hardware.loihi.inspection import inspect_layers
+from foveal.hardware.neurons import QuantizedLIF
+from foveal.hardware.stock.compat import import_nengo_loihi
+from foveal.hardware.support.errors import FovealError, UnsupportedError
+from foveal.networks.scnn.network import running_circuit
 
-from hardware.circuit import Record, SpikeTrains
-from hardware.loihi.chip import Chip
-from hardware.loihi.deployment import Deployment
-from hardware.loihi.emulator import Emulator
-from hardware.loihi.fast import FastEmulator, load_engine
-from hardware.loihi.inspection import inspect_layers
-from hardware.neurons import QuantizedLIF
-from hardware.stock.compat import import_nengo_loihi
-from hardware.support.errors import FovealError, UnsupportedError
-from networks.scnn.network import running_circuit
 from tests.circuits import dense_circuit, random_cnn, random_inputs
 
 STEPS = 50

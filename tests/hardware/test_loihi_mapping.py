@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
+from foveal.hardware.circuit import Record
+from foveal.hardware.graph import read_graph
+from foveal.hardware.loihi.deployment import Deployment
+from foveal.hardware.loihi.mapping import LIMITS, core_load, count_cores, map_layers
+from foveal.hardware.neurons import QuantizedLIF
+from foveal.hardware.support.errors import UnsupportedError
+from foveal.networks.scnn.network import running_circuit
 
-from hardware.circuit import Record
-from hardware.graph import read_graph
-from hardware.loihi.deployment import Deployment
-from hardware.loihi.mapping import LIMITS, core_load, count_cores, map_layers
-from hardware.neurons import QuantizedLIF
-from hardware.support.errors import UnsupportedError
-from networks.scnn.network import running_circuit
 from tests.circuits import dense_circuit, random_cnn
 
 

@@ -1,10 +1,9 @@
 import nengo
 import numpy as np
 import pytest
-
-from hardware.neurons import QuantizedLIF
-from hardware.stock.compat import import_nengo_loihi
-from hardware.stock.dl import import_nengo_dl
+from foveal.hardware.neurons import QuantizedLIF
+from foveal.hardware.stock.compat import import_nengo_loihi
+from foveal.hardware.stock.dl import import_nengo_dl
 
 CURRENTS = np.linspace(-1, 12, 101) + 0.003
 
@@ -30,8 +29,7 @@ def test_it_spikes_as_nengo_loihis_neuron_and_at_its_own_rates(constants):
 def test_training_uses_stepped_rates_and_a_soft_lifs_slope():
     nengo_dl = import_nengo_dl()
     import tensorflow as tf
-
-    from hardware.stock.dl_builders import SMOOTHING, stepped_rate
+    from foveal.hardware.stock.dl_builders import SMOOTHING, stepped_rate
 
     neuron, unit = QuantizedLIF(), (np.ones(1), np.zeros(1))
     tau = -1 / np.log1p(-neuron.leak(0.001))

@@ -7,18 +7,18 @@ from pathlib import Path
 import nengo
 import numpy as np
 import pytest
+from foveal.hardware import get_backend
+from foveal.hardware.circuit import Record, batch_part, raster_of
+from foveal.hardware.stock.dl import quietly
+from foveal.hardware.support.errors import FovealError, UnsupportedError
+from foveal.networks.checkpoint import Checkpoint
+from foveal.networks.diehl_cook import training
+from foveal.networks.diehl_cook.labelling import evidence, mixture, vote
+from foveal.networks.diehl_cook.network import DT, EXCITATORY, DiehlCookNetwork
+from foveal.networks.diehl_cook.parameters import PIXEL_RATE, Pace, Tuning, untrained_weights
+from foveal.networks.diehl_cook.presentation import Stimuli, poisson_trains, respond, teach
 
 import foveal
-from hardware import get_backend
-from hardware.circuit import Record, batch_part, raster_of
-from hardware.stock.dl import quietly
-from hardware.support.errors import FovealError, UnsupportedError
-from networks.checkpoint import Checkpoint
-from networks.diehl_cook import training
-from networks.diehl_cook.labelling import evidence, mixture, vote
-from networks.diehl_cook.network import DT, EXCITATORY, DiehlCookNetwork
-from networks.diehl_cook.parameters import PIXEL_RATE, Pace, Tuning, untrained_weights
-from networks.diehl_cook.presentation import Stimuli, poisson_trains, respond, teach
 
 STEPS = 700
 RECORD = Record(counts=(EXCITATORY,), spikes=(EXCITATORY,))

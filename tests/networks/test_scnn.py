@@ -4,13 +4,13 @@ from dataclasses import replace
 import nengo
 import numpy as np
 import pytest
+from foveal.networks.scnn.calibration import Examples, calibrate
+from foveal.networks.scnn.descent import Descent, Recipe
+from foveal.networks.scnn.network import running_circuit
+from foveal.networks.scnn.parameters import NEURONS
+from foveal.networks.scnn.unfolded import unfold
 from scipy.signal import correlate
 
-from networks.scnn.calibration import Examples, calibrate
-from networks.scnn.descent import Descent, Recipe
-from networks.scnn.network import running_circuit
-from networks.scnn.parameters import NEURONS
-from networks.scnn.unfolded import unfold
 from tests.circuits import random_cnn
 
 

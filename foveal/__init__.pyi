@@ -1,0 +1,34 @@
+from . import retina as retina
+from .classifiers.answers import Answer as Answer
+from .classifiers.answers import Answers as Answers
+from .classifiers.encoders import DoG as DoG
+from .classifiers.encoders import FoCal as FoCal
+from .classifiers.encoders import Pixels as Pixels
+from .classifiers.encoders import Prewitt as Prewitt
+from .classifiers.encoders import RankOrder as RankOrder
+from .classifiers.model_file import load as load
+from .classifiers.scnn import SpikingCNN as SpikingCNN
+from .classifiers.stdp import DiehlCook as DiehlCook
+from .data.dataset import Dataset as Dataset
+from .data.pictures import read_picture as read_picture
+from .data.sources import load_dataset as load_dataset
+from .data.sources import load_outliers as load_outliers
+from .experiments.deployment import deploy as deploy
+from .experiments.evaluation import compare as compare
+from .experiments.evaluation import evaluate as evaluate
+from .experiments.sweeps import sweep as sweep
+from .hardware import backends as backends
+from .hardware.neurons import QuantizedLIF as QuantizedLIF
+from .hardware.stock.dl import import_nengo_dl as import_nengo_dl
+from .hardware.support.errors import FovealError as FovealError
+from .hardware.support.threads import set_threads as set_threads
+from .networks.diehl_cook.network import DiehlCookNetwork as DiehlCookNetwork
+from .networks.diehl_cook.neurons import ConductanceLIF as ConductanceLIF
+from .networks.diehl_cook.neurons import InhibitoryConnection as InhibitoryConnection
+from .networks.diehl_cook.stdp import TripletSTDP as TripletSTDP
+from .report import figures as figures
+from .report.page import write_report as write_report
+from .report.sheet import encoding_sheet as encoding_sheet
+from .spike_input import RankSpikes as RankSpikes
+
+__version__: str
