@@ -4,7 +4,8 @@ from typing import ClassVar
 
 import nengo
 import numpy as np
-from foveal.hardware.jit.lanes import Value, at_least, inline, where
+from foveal.hardware.jit.compiling import inline
+from foveal.hardware.jit.lanes import Value, at_least, where
 
 DECAY_LEVELS = 2**12 - 1
 

@@ -1,22 +1,8 @@
-import hashlib
-import os
-import tempfile
-from pathlib import Path
-
 import pytest
 from hypothesis import HealthCheck, settings
 
-ROOT = Path(__file__).parents[1]
-
-# Numba notices a change in a kernel's own file, but not in the functions that it inlines.
-_kernel_sources = [
-    text
-    for package in ("foveal", "hardware", "networks")
-    for path in sorted((ROOT / package).rglob("*.py"))
-    if b"hardware.jit" in (text := path.read_bytes()) or path.name == "lanes.py"
-]
-_digest = hashlib.sha256(b"".join(_kernel_sources)).hexdigest()[:12]
-os.environ["NUMBA_CACHE_DIR"] = str(Path(tempfile.gettempdir(), f"foveal-numba-{_digest}"))
+import foveal
+from foveal.cli import main
 
 settings.register_profile(
     "seeded",
@@ -27,9 +13,6 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
-
-import foveal  # noqa: E402
-from foveal.cli import main  # noqa: E402
 
 
 @pytest.fixture(autouse=True)

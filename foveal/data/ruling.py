@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foveal.hardware.jit.lanes import inline, kernel
+from foveal.hardware.jit.compiling import inline, kernel
 
 SAMPLES = 64
 """The points at which each possible line is looked at."""

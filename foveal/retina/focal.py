@@ -9,12 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from foveal.hardware.jit.compiling import inline, kernel
 from foveal.hardware.jit.lanes import (
     aligned_zeros,
     as_bits,
     at_least,
-    inline,
-    kernel,
     load,
     lowest_bit,
     round_up,

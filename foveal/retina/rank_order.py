@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foveal.hardware.jit.lanes import kernel
+from foveal.hardware.jit.compiling import kernel
 from foveal.hardware.support.errors import FovealError
 
 FLOOR = 0.05

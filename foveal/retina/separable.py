@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foveal.hardware.jit.lanes import inline, kernel, load, round_up, store, zeros_like
+from foveal.hardware.jit.compiling import inline, kernel
+from foveal.hardware.jit.lanes import load, round_up, store, zeros_like
 
 WIDTH = 32
 

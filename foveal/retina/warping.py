@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foveal.hardware.jit.lanes import inline, kernel
+from foveal.hardware.jit.compiling import inline, kernel
 from foveal.retina.cells import as_intensity
 
 MAX_SLANT = 1.0

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import nengo
 import numpy as np
 from foveal.hardware.graph import refuse
-from foveal.hardware.jit.lanes import Value, at_least, inline, where
+from foveal.hardware.jit.compiling import inline
+from foveal.hardware.jit.lanes import Value, at_least, where
 from foveal.hardware.neurons import QuantizedLIF, quantized_lif_step
 from numba.extending import overload
 

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from foveal.hardware.circuit import SpikeTrains
 from foveal.hardware.fast.cells import advance
-from foveal.hardware.jit.lanes import as_bits, inline, kernel, load, lowest_bit, store, zeros_like
+from foveal.hardware.jit.compiling import inline, kernel
+from foveal.hardware.jit.lanes import as_bits, load, lowest_bit, store, zeros_like
 
 GROUP = 32
 """Neurons that are advanced together. Tiles are padded to a multiple of it."""

@@ -10,19 +10,16 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
+from foveal.hardware.jit.compiling import inline
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import intrinsic, lower_builtin, models, register_jitable, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model
 from numpy.typing import DTypeLike
 
 Value: TypeAlias = Any
 """A number, an array or `Lanes`."""
-
-# Kernels allocate nothing, so they go without reference counts, which threads would fight over.
-kernel = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
-inline = register_jitable(forceinline=True, error_model="numpy", _nrt=False)
 
 CACHE_LINE = 64
 

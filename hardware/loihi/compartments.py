@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from foveal.hardware.fast.cells import model
-from foveal.hardware.jit.lanes import Value, as_bits, at_least, inline, where, zeros_like
+from foveal.hardware.jit.compiling import inline
+from foveal.hardware.jit.lanes import Value, as_bits, at_least, where, zeros_like
 
 DECAY_BITS = 12
 INPUT_BITS = 21

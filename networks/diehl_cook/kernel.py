@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 from foveal.hardware.circuit import SpikeTrains
-from foveal.hardware.jit.lanes import Value, as_bits, inline, kernel, load, lowest_bit, store
+from foveal.hardware.jit.compiling import inline, kernel
+from foveal.hardware.jit.lanes import Value, as_bits, load, lowest_bit, store
 from foveal.networks.diehl_cook.neurons import REST, Membrane, MembraneState, integrate
 from foveal.networks.diehl_cook.stdp import Plasticity, depress, normalising_factor, potentiate
 

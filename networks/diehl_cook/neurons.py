@@ -4,7 +4,8 @@ from typing import Any, ClassVar, NamedTuple
 
 import nengo
 import numpy as np
-from foveal.hardware.jit.lanes import Value, at_least, inline, where
+from foveal.hardware.jit.compiling import inline
+from foveal.hardware.jit.lanes import Value, at_least, where
 from nengo.builder import Builder, Signal
 from nengo.builder.connection import build_connection
 from nengo.builder.operator import ElementwiseInc, Reset

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from foveal.hardware.backend import Backend
 from foveal.hardware.circuit import Response, SpikeTrains, batch_part
-from foveal.hardware.jit.lanes import inline, kernel
+from foveal.hardware.jit.compiling import inline, kernel
 from foveal.hardware.support.threads import in_parallel
 from foveal.networks.diehl_cook.network import EXCITATORY
 

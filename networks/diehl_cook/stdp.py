@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import nengo
 import numpy as np
-from foveal.hardware.jit.lanes import Value, inline
+from foveal.hardware.jit.compiling import inline
+from foveal.hardware.jit.lanes import Value
 from nengo.builder import Builder, Operator, Signal
 from nengo.builder.learning_rules import get_post_ens, get_pre_ens
 from nengo.params import NumberParam
