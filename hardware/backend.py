@@ -11,10 +11,10 @@ from foveal.hardware.circuit import (
     Inputs,
     Record,
     Response,
-    SpikeTrains,
     batch_part,
     batch_size,
 )
+from foveal.hardware.inputs import checked_inputs
 from foveal.hardware.support.errors import (
     FovealError,
     MissingDependencyError,
@@ -44,7 +44,6 @@ class Backend(ABC):
     def __init__(self, circuit: Circuit, steps: int, record: Record | None = None) -> None:
         self.circuit = circuit
         self._ask_for(steps, record or Record())
-        self._known_good: np.ndarray | None = None
         self._resources = ExitStack()
         self.close = weakref.finalize(self, self._resources.close)
         """Release the simulator. This also happens when the backend is forgotten."""
@@ -116,14 +115,4 @@ class Backend(ABC):
         return Response.join(responses)
 
     def _checked(self, inputs: Inputs) -> Inputs:
-        size = self.circuit.input.size_out
-        if isinstance(inputs, SpikeTrains):
-            if inputs.neuron is not self._known_good:  # learning sends one batch again and again
-                late, stray = inputs.step.max(initial=0), inputs.neuron.max(initial=0)
-                if late >= self.steps or stray >= size:
-                    raise FovealError(f"spikes must lie within {size} inputs, {self.steps} steps")
-                self._known_good = inputs.neuron
-            return inputs
-        if inputs.ndim != 2 or inputs.shape[1] != size or not len(inputs):
-            raise FovealError(f"inputs must have the shape (items, {size}), not {inputs.shape}")
-        return np.ascontiguousarray(inputs, dtype=np.float32)
+        return checked_inputs(inputs, self.circuit.input.size_out, self.steps)

@@ -50,7 +50,10 @@ def add_layer(label: str, neuron: nengo.neurons.NeuronType, gain: Any, bias: np.
 
 
 class SpikeTrains(NamedTuple):
-    """Input spikes for a batch. Those of item i are ``start[i]:stop[i]``, in order of neuron."""
+    """Input spikes for a batch. Those of item i are ``start[i]:stop[i]``.
+
+    A backend sorts them by neuron and then by step, unless they come so.
+    """
 
     start: np.ndarray
     stop: np.ndarray

@@ -32,6 +32,9 @@ class Encoder(ABC):
 
     def __call__(self, images: np.ndarray) -> np.ndarray:
         """Encode a batch (images, rows, columns) of uint8, or of floats from 0 to 1."""
+        images = np.asarray(images)
+        if images.ndim != 3 or not images.size:
+            raise FovealError(f"an encoder takes (images, rows, columns), not {images.shape}")
         step = 1 + CHUNK_PIXELS // images[0].size
         prepare = retina.deskew if self.deskew else as_intensity
         first = self._encode(prepare(images[:step]))

@@ -10,6 +10,9 @@ import numpy as np
 from foveal.hardware.support.errors import FovealError, look_up
 from foveal.retina.separable import Taps, correlate
 
+MAX_INTENSITY = 1e12
+"""Far larger pixels would overflow single precision in the filters."""
+
 
 @dataclass(frozen=True)
 class GanglionCell:
@@ -61,8 +64,13 @@ def as_intensity(image: np.ndarray) -> np.ndarray:
         raise FovealError(
             f"image must be uint8 or float, (..., rows, columns); not {image.dtype} {image.shape}"
         )
+    if 0 in image.shape[-2:]:
+        raise FovealError(f"an image needs at least one pixel; its shape is {image.shape}")
     if image.dtype == np.uint8:
         return image / np.float32(255)
+    low, high = float(image.min(initial=0)), float(image.max(initial=0))
+    if not -MAX_INTENSITY <= low <= high <= MAX_INTENSITY:
+        raise FovealError(f"some pixels are NaN, infinite or beyond {MAX_INTENSITY:g}")
     return image.astype(np.float32, copy=False)
 
 

@@ -19,7 +19,7 @@ from foveal.hardware.jit.lanes import (
     round_up,
     store,
 )
-from foveal.hardware.support.errors import check_share
+from foveal.hardware.support.errors import check_fraction, check_share
 from foveal.retina.cells import CELLS, as_intensity, cell_names
 from foveal.retina.rank_order import ROUNDING, RankCode
 from foveal.retina.separable import correlate
@@ -79,11 +79,13 @@ def focal(
     """
     image, names = as_intensity(image), cell_names(cells)
     *batch, rows, columns = image.shape
+    floor = check_fraction("floor", floor)
     flat = image.reshape(-1, rows, columns)
     flat = flat - flat.mean(axis=(1, 2), keepdims=True, dtype=np.float64).astype(np.float32)
     mosaic, overlaps = _layout(names, rows, columns)
 
-    values = aligned_zeros(len(flat) * mosaic.line_start[-1], np.float32).reshape(len(flat), -1)
+    size = mosaic.line_start[-1]
+    values = aligned_zeros(len(flat) * size, np.float32).reshape(len(flat), size)
     values[:] = -np.inf
     bounds = mosaic.line_start[mosaic.first_line]
     for name, start, stop in zip(names, bounds, bounds[1:], strict=False):
@@ -95,7 +97,7 @@ def focal(
     order = np.full((len(flat), budget), -1, np.int32)
     fired = np.zeros((len(flat), budget), np.float32)
     peaks = aligned_zeros((len(mosaic.line_type) + 1) * WIDTH, np.float32)
-    _fire_in_turn(values, mosaic, overlaps, rows, columns, float(floor), peaks, order, fired)
+    _fire_in_turn(values, mosaic, overlaps, rows, columns, floor, peaks, order, fired)
     return RankCode(
         order.reshape(*batch, budget), fired.reshape(*batch, budget), (len(names), rows, columns)
     )

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from foveal.hardware.support.errors import check_count
 from foveal.retina.cells import as_intensity
 
 
@@ -17,7 +18,7 @@ def prewitt_edges(image: np.ndarray, *, orientations: int = 2) -> np.ndarray:
     down = padded[..., :-2, :] + padded[..., 1:-1, :] + padded[..., 2:, :]
     across = padded[..., :-2] + padded[..., 1:-1] + padded[..., 2:]
     vertical, horizontal = down[..., :-2] - down[..., 2:], across[..., :-2, :] - across[..., 2:, :]
-    angles = np.pi * np.arange(orientations) / orientations
+    angles = np.pi * np.arange(check_count("orientations", orientations)) / orientations
     steering = np.column_stack([np.cos(angles), np.sin(angles)]).round(12) / 3
     edges = np.empty((*vertical.shape, 2 * orientations), np.float32)
     for k, (cos, sin) in enumerate(steering.astype(np.float32)):

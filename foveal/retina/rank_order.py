@@ -1,11 +1,12 @@
 """The rank-order code: each cell fires at most once, and only the order carries information."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from foveal.hardware.jit.compiling import kernel
-from foveal.hardware.support.errors import FovealError
+from foveal.hardware.support.errors import FovealError, check_fraction
 
 FLOOR = 0.05
 """Responses under this share of an image's largest do not fire. Ranking would amplify them."""
@@ -26,6 +27,15 @@ class RankCode:
     """(..., spikes): the response behind each spike, and 0 after the last."""
     shape: tuple[int, int, int]
     """Cell types, rows and columns."""
+
+    def __post_init__(self) -> None:
+        order, n_cells = self.order, math.prod(self.shape)
+        if order.dtype.kind != "i" or not order.ndim or order.shape != self.values.shape:
+            raise FovealError("a code's order must be whole numbers, with a value for each")
+        if min(self.shape) < 1 or order.min(initial=0) < -1 or order.max(initial=0) >= n_cells:
+            raise FovealError(f"a code's order must name cells within its shape {self.shape}")
+        if np.any((order[..., :-1] < 0) & (order[..., 1:] >= 0)):
+            raise FovealError("in a code's order, -1 may come only after an image's last spike")
 
     @property
     def count(self) -> np.ndarray:
@@ -53,9 +63,15 @@ def rank_order(responses: np.ndarray, *, floor: float = FLOOR) -> RankCode:
 
     Reference: Van Rullen and Thorpe (2001), as used by Gupta and Bhattacharya, section II-B.
     """
+    if responses.ndim < 3 or 0 in responses.shape[-3:]:
+        raise FovealError(
+            f"responses must be (..., cell types, rows, columns), not {responses.shape}"
+        )
     n_types, rows, columns = responses.shape[-3:]
     values = np.ascontiguousarray(responses, np.float32).reshape(-1, n_types * rows * columns)
-    least = np.maximum(np.float32(floor) * values.max(axis=1), np.float32(ROUNDING))
+    if not np.isfinite(peaks := values.max(axis=1)).all():
+        raise FovealError("some responses are NaN or infinite")
+    least = np.maximum(np.float32(check_fraction("floor", floor)) * peaks, np.float32(ROUNDING))
     keys = np.full(values.shape, _SILENT)
     most = _sort_keys(values, values.view(np.uint32), least, keys)
     # NumPy's sort is vectorised, and several times quicker than Numba's.

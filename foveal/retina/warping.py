@@ -3,6 +3,7 @@
 import numpy as np
 
 from foveal.hardware.jit.compiling import inline, kernel
+from foveal.hardware.support.errors import FovealError
 from foveal.retina.cells import as_intensity
 
 MAX_SLANT = 1.0
@@ -14,6 +15,9 @@ def warp(images: np.ndarray, origins: np.ndarray) -> np.ndarray:
     `origins` (items, n, n, 2) gives the row and column that the pixels at an even grid of n by n,
     from corner to corner, come from.
     """
+    fitting = (len(images), origins.shape[1], origins.shape[1], 2)
+    if origins.shape != fitting or not origins.size or not np.isfinite(origins).all():
+        raise FovealError("each image needs a square grid of finite origins")
     out = np.empty(images.shape, np.float32)
     _warp(np.ascontiguousarray(images), np.ascontiguousarray(np.moveaxis(origins, 3, 1)), out)
     return out

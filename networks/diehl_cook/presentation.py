@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from foveal.hardware.backend import Backend
+from foveal.hardware.backend import MAX_STEPS, Backend
 from foveal.hardware.circuit import Response, SpikeTrains, batch_part
 from foveal.hardware.jit.compiling import inline, kernel
+from foveal.hardware.support.errors import FovealError, check_count
 from foveal.hardware.support.threads import in_parallel
 from foveal.networks.diehl_cook.network import EXCITATORY
 
@@ -62,11 +63,12 @@ def teach(backend: Backend, stimuli: Stimuli) -> Iterator[int]:
     """Learn from the items in order. Yields the number of presentations as they are made."""
     timing = backend.circuit.dt, backend.steps
     first_attempts, count = stimuli.spikes(slice(None), 0, *timing), len(stimuli.seeds)
-    done = 0
+    done, reach = 0, count
     while done < count:
-        rest = batch_part(first_attempts, slice(done, count))
+        rest = batch_part(first_attempts, slice(done, done + reach))
         counts = backend.learn(rest, until_fewer_than=ENOUGH_SPIKES).counts[EXCITATORY]
-        done += len(counts)
+        # The backend checks all that it is sent, so it is not sent far more than it will take.
+        done, reach = done + len(counts), 4 * len(counts)
         yield len(counts)
         for attempt in range(1, len(GAINS)):
             if counts[-1].sum() >= ENOUGH_SPIKES:
@@ -78,7 +80,10 @@ def teach(backend: Backend, stimuli: Stimuli) -> Iterator[int]:
 
 def poisson_trains(rates: np.ndarray, scale: float, seeds: np.ndarray, steps: int) -> SpikeTrains:
     """Input i spikes at each step with probability ``rates[item, i] * scale``."""
-    expected = rates.sum(axis=1) * (scale * steps)
+    check_count("steps", steps, most=MAX_STEPS)
+    expected = np.minimum(rates.sum(axis=1) * scale, rates.shape[1]) * steps
+    if len(seeds) != len(rates) or not (rates.min() >= 0 and expected.min() >= 0):
+        raise FovealError("each item needs a seed, and rates that are neither negative nor NaN")
     room = (1.05 * expected + 600).astype(np.intp)  # over ten standard deviations to spare
     stop = room.cumsum()
     neuron, step = np.zeros(stop[-1], np.uint32), np.zeros(stop[-1], np.uint16)

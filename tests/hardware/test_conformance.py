@@ -85,6 +85,8 @@ def test_wrong_inputs_and_layers_are_refused(loaded):
     backend, inputs, _ = loaded
     with pytest.raises(FovealError, match=r"shape \(items, 120\)"):
         backend.run(inputs[:, :-1])
+    with pytest.raises(FovealError, match="NaN"):
+        backend.run(inputs * np.nan)
     with pytest.raises(FovealError, match="did you mean 'conv1'"):
         type(backend)(backend.circuit, STEPS, Record(counts=("convv1",)))
     with pytest.raises(FovealError, match="steps must be"):
@@ -116,3 +118,43 @@ def test_spike_trains_as_input(name):
     if name in EXACT:
         np.testing.assert_array_equal(response.spikes["l1"][2], expected)
     assert response.counts["l1"][2].sum() == pytest.approx(expected.sum(), rel=0.1)
+
+
+@pytest.mark.parametrize("name", [name for name in SIMULATORS if name != "cuda"])
+def test_spikes_may_come_in_order_of_time_and_twice(name):
+    circuit = dense_circuit(spikes_in=True)
+    raster = np.random.default_rng(0).random((1, STEPS, 20)) < 0.3
+    step, neuron = (np.tile(each, 5) for each in np.nonzero(raster[0]))
+    with get_backend(name)(circuit, STEPS, everything(circuit)) as backend:
+        expected = backend.run(SpikeTrains.from_raster(raster)).spikes
+        for types in ((np.uint32, np.uint16), (int, int)):
+            spikes = map(np.ndarray.astype, (neuron, step), types)
+            trains = SpikeTrains(np.array([0]), np.array([len(step)]), *spikes)
+            np.testing.assert_equal(backend.run(trains).spikes, expected)
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        (([0], [1], [20], [0]), "within 20 inputs, 40 steps"),
+        (([0], [1], [0], [STEPS]), "within 20 inputs, 40 steps"),
+        (([0], [1], [-1], [0]), "within 20 inputs, 40 steps"),
+        (([0], [2], [0], [0]), "among the 1 spikes"),
+        (([-1], [1], [0], [0]), "among the 1 spikes"),
+        (([0, 1], [1], [0], [0]), "a stop for each start"),
+        (([0], [1], [0], [0.5]), "whole numbers"),
+    ],
+)
+def test_impossible_spikes_are_refused(fields, message):
+    backend = get_backend("fast")(dense_circuit(spikes_in=True), STEPS)
+    with pytest.raises(FovealError, match=message):
+        backend.run(SpikeTrains(*fields))
+
+
+def test_spikes_are_checked_again_after_a_change():
+    backend = get_backend("fast")(dense_circuit(spikes_in=True), STEPS)
+    trains = SpikeTrains.from_raster(np.ones((1, STEPS, 20), bool))
+    backend.run(trains)
+    trains.step[-1] = 60_000
+    with pytest.raises(FovealError, match="within 20 inputs"):
+        backend.run(trains)

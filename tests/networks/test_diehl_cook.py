@@ -191,3 +191,9 @@ def test_memory_does_not_grow_with_the_images_presented(rates):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < 1.1 * peaks[1]
+
+
+@pytest.mark.parametrize("rate", [np.nan, -1e6])
+def test_impossible_rates_are_refused(rate):
+    with pytest.raises(FovealError, match="neither negative nor NaN"):
+        poisson_trains(np.array([[5, rate]], np.float32), DT, np.zeros(1, np.uint64), STEPS)

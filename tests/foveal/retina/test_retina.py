@@ -78,3 +78,34 @@ def test_mistakes_are_named():
         RankOrder(["midgt-off"])
     with pytest.raises(FovealError, match="uint8 or float"):
         retina.ganglion_responses(np.zeros((3, 3), int))
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf, 1e38, 1e300])
+@pytest.mark.parametrize(
+    "function",
+    [retina.deskew, retina.focal, retina.ganglion_responses, retina.prewitt_edges, RankOrder()],
+)
+def test_a_pixel_that_is_no_ordinary_number_is_refused(function, bad):
+    images = np.random.default_rng(0).random((2, 9, 9))
+    images[1, 4, 4] = bad
+    with pytest.raises(FovealError, match="NaN, infinite or beyond"):
+        function(images)
+    with pytest.raises(FovealError, match=r"\(2, 0, 9\)"):
+        function(images[:, :0])
+
+
+@pytest.mark.parametrize(
+    ("action", "message"),
+    [
+        (lambda: retina.rank_order(np.full((1, 3, 3), np.nan)), "NaN"),
+        (lambda: retina.rank_order(np.ones((3, 3))), "cell types, rows, columns"),
+        (lambda: retina.rank_order(np.ones((1, 3, 3)), floor=np.nan), "floor must be"),
+        (lambda: retina.focal(np.eye(9), floor=np.nan), "floor must be"),
+        (lambda: retina.RankCode(np.array([9]), np.ones(1), (1, 3, 3)), "within its shape"),
+        (lambda: retina.RankCode(np.array([-1, 2]), np.ones(2), (1, 3, 3)), "only after"),
+        (lambda: retina.RankCode(np.array([0.5]), np.ones(1), (1, 3, 3)), "whole numbers"),
+    ],
+)
+def test_what_the_kernels_assume_is_checked(action, message):
+    with pytest.raises(FovealError, match=message):
+        action()

@@ -1,0 +1,62 @@
+"""Checks a backend's inputs for all that its kernels assume, since they check nothing."""
+
+import numpy as np
+from foveal.hardware.circuit import Inputs, SpikeTrains
+from foveal.hardware.jit.compiling import kernel
+from foveal.hardware.support.errors import FovealError
+
+_DTYPES = (np.intp, np.intp, np.uint32, np.uint16)
+
+
+def checked_inputs(inputs: Inputs, size: int, steps: int) -> Inputs:
+    """The same inputs, in the one form that kernels take, for an input node of `size`."""
+    if isinstance(inputs, SpikeTrains):
+        return _checked_trains(inputs, size, steps)
+    currents = np.ascontiguousarray(inputs, dtype=np.float32)
+    if currents.ndim != 2 or currents.shape[1] != size or not len(currents):
+        raise FovealError(f"inputs must have the shape (items, {size}), not {currents.shape}")
+    if not np.isfinite(currents).all():
+        raise FovealError("some inputs are NaN or infinite")
+    return currents
+
+
+def _checked_trains(trains: SpikeTrains, size: int, steps: int) -> SpikeTrains:
+    start, stop, neuron, step = trains = SpikeTrains._make(map(np.ascontiguousarray, trains))
+    if any(each.ndim != 1 or (each.size and each.dtype.kind not in "iu") for each in trains):
+        raise FovealError("spike trains must be four flat arrays of whole numbers")
+    if not len(start) or len(start) != len(stop) or len(neuron) != len(step):
+        raise FovealError("spike trains need a stop for each start, and a step for each neuron")
+    if tuple(each.dtype for each in trains) == _DTYPES and _is_in_order(trains, size, steps):
+        return trains
+
+    if np.any((start < 0) | (stop < start) | (stop > len(neuron))):
+        raise FovealError(f"each item's start and stop must lie among the {len(neuron)} spikes")
+    keys = []
+    for own in map(slice, start, stop):
+        try:
+            spikes = (neuron[own].astype(np.intp), step[own].astype(np.intp))
+            keys.append(np.unique(np.ravel_multi_index(spikes, (size, steps))))
+        except ValueError:
+            raise FovealError(f"spikes must lie within {size} inputs, {steps} steps") from None
+    bounds = np.cumsum([0, *map(len, keys)])
+    fields = (bounds[:-1], bounds[1:], *np.divmod(np.concatenate(keys), steps))
+    return SpikeTrains._make(map(np.ndarray.astype, fields, _DTYPES))
+
+
+@kernel
+def _is_in_order(trains: SpikeTrains, size: int, steps: int) -> bool:
+    """Whether each item's spikes are in range, none twice, and sorted by neuron and then step."""
+    for item in range(len(trains.start)):
+        start, stop = trains.start[item], trains.stop[item]
+        if not 0 <= start <= stop <= len(trains.neuron):
+            return False
+        # Without early exits, these loops are vectorised.
+        neuron, step, faults = trains.neuron[start:stop], trains.step[start:stop], 0
+        for k in range(len(neuron)):
+            faults |= (neuron[k] >= np.uint32(size)) | (step[k] >= np.uint16(steps))
+        for k in range(len(neuron) - 1):
+            faults |= neuron[k] > neuron[k + 1]
+            faults |= (neuron[k] == neuron[k + 1]) & (step[k] >= step[k + 1])
+        if faults:
+            return False
+    return True
