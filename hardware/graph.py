@@ -135,8 +135,9 @@ def _check_ensemble(ensemble: nengo.Ensemble) -> None:
         refuse(ensemble, "has noise, which this backend does not simulate")
     if not isinstance(ensemble.gain, np.ndarray) or not isinstance(ensemble.bias, np.ndarray):
         refuse(ensemble, "draws its gains and biases at random; give both as arrays")
-    state = ensemble.neuron_type.make_state(4, rng=np.random.RandomState(0))
-    if any(np.any(values) for values in state.values()):
+    neuron = ensemble.neuron_type
+    starts = {**neuron.state, **(neuron.initial_state or {})}.values()
+    if any(np.any(np.not_equal(getattr(start, "options", start), 0)) for start in starts):
         refuse(ensemble, "does not start from rest; set its neuron type's initial_state to zeros")
 
 
@@ -154,6 +155,8 @@ def _entry(circuit: Circuit) -> nengo.Connection:
 
 
 def _check_link(link: nengo.Connection, circuit: Circuit, entry: Neurons) -> None:
+    if type(link) is not nengo.Connection:
+        refuse(link, f"is of the type {type(link).__name__}; use a plain Connection")
     if link.learning_rule_type is not None:
         refuse(link, "has a learning rule, and this backend does not simulate on-chip learning")
     to_neurons = isinstance(link.post, Neurons) and link.post != entry

@@ -12,28 +12,44 @@ from foveal.hardware.circuit import (
     batch_part,
     raster_of,
 )
+from foveal.hardware.fast.matching import first_difference
 from foveal.hardware.graph import refuse
 from foveal.hardware.jit.lanes import aligned_zeros, round_up
 from foveal.hardware.support.threads import in_parallel
 from foveal.networks.diehl_cook import kernel
-from foveal.networks.diehl_cook.network import EXCITATORY
-from foveal.networks.diehl_cook.neurons import MembraneState
+from foveal.networks.diehl_cook.network import EXCITATORY, DiehlCookNetwork
+from foveal.networks.diehl_cook.neurons import ConductanceLIF, MembraneState
+from foveal.networks.diehl_cook.stdp import TripletSTDP
 
-N_PARTS = 9
-"""The nodes, ensembles and connections of the network as it is made."""
 NEURONS_PER_THREAD = 4000
 """Over all items. Less than this does not pay for starting a thread."""
+
+
+def _change_in(circuit: Circuit) -> str | None:
+    """How the network differs from a new one with its weights and constants, if it does."""
+    source = circuit.network
+    neuron, rule = source.excitatory.neuron_type, source.feed.learning_rule_type
+    if type(neuron) is not ConductanceLIF or type(rule) not in (TripletSTDP, type(None)):
+        return "another neuron type or learning rule"
+    constants = {
+        name: getattr(neuron, name)
+        for name in ("tau_m", "tau_ref", "tau_ge", "tau_gi", "tau_theta", "theta_step")
+    }
+    try:
+        weights, theta = source.feed.transform.init, neuron.initial_state["theta"]
+        inhibition = -float(source.own.transform.init)
+        fresh = DiehlCookNetwork(weights, theta, rule, inhibition, **constants)
+    except (AttributeError, KeyError, TypeError, ValueError):
+        return "weights, thresholds or inhibition of another form"
+    return first_difference(circuit, fresh.circuit())
 
 
 class FusedEngine:
     def __init__(self, circuit: Circuit, steps: int, record: Record) -> None:
         source = circuit.network
+        if change := _change_in(circuit):
+            refuse(source, f"was changed to have {change}; only reference and tensorflow follow")
         layer, self._steps, self._record = source.excitatory, steps, record
-        parts = source.all_nodes + source.all_ensembles + source.all_connections
-        plain = np.all(layer.gain == 1) and np.all(layer.bias == 0) and layer.noise is None
-        if len(parts) != N_PARTS or not plain or source.feed.synapse is not None:
-            refuse(source, "was changed after it was made, which its fused kernel cannot follow")
-
         self._n_neurons, self._n_inputs = source.feed.transform.shape
         width = round_up(self._n_neurons, kernel.GROUP)
         weights = aligned_zeros(self._n_inputs * width, np.float32).reshape(-1, width)

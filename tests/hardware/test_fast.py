@@ -10,6 +10,7 @@ from foveal.hardware.stock.reference import Reference
 from foveal.hardware.support.errors import UnsupportedError
 from foveal.networks.scnn.network import running_circuit
 
+from foveal import InhibitoryConnection
 from tests.circuits import NEURON, dense_circuit, random_cnn, random_inputs
 
 AT_REST = {"voltage": nengo.dists.Choice([0])}
@@ -86,6 +87,16 @@ def changed(change):
             "learning rule",
         ),
         (lambda: changed(lambda *_: nengo.Node(np.sin, label="clock")), "clock.*neither the input"),
+        (
+            lambda: dense_circuit(
+                neuron=QuantizedLIF(initial_state={"voltage": nengo.dists.Choice([0] * 30 + [1])})
+            ),
+            "layer l0 does not start from rest",
+        ),
+        (
+            lambda: changed(lambda c, layer, _: InhibitoryConnection(layer.neurons, layer.neurons)),
+            "use a plain Connection",
+        ),
         (lambda: replace(dense_circuit(), output=None), "neither the input"),
     ],
 )

@@ -197,3 +197,54 @@ def test_memory_does_not_grow_with_the_images_presented(rates):
 def test_impossible_rates_are_refused(rate):
     with pytest.raises(FovealError, match="neither negative nor NaN"):
         poisson_trains(np.array([[5, rate]], np.float32), DT, np.zeros(1, np.uint64), STEPS)
+
+
+class OtherNeuron(foveal.ConductanceLIF):
+    pass
+
+
+def starting_at(**state):
+    return foveal.ConductanceLIF(
+        adaptive=False, initial_state={"theta": np.full(20, 20.0), **state}
+    )
+
+
+@pytest.mark.parametrize(
+    ("part", "name", "value"),
+    [
+        (lambda n: n.connections[3], "transform", np.full((20, 1), 1.0)),
+        (lambda n: n.connections[2], "transform", np.full((1, 20), 0.5)),
+        (lambda n: n.connections[0], "transform", 2.0),
+        (lambda n: n.connections[0], "synapse", 0.005),
+        (lambda n: n.connections[3], "synapse", 0.005),
+        (lambda n: n.own, "transform", -5.0),
+        (lambda n: n.own, "transform", -17 * np.eye(20)),
+        (lambda n: n.own, "learning_rule_type", nengo.Oja()),
+        (lambda n: n.feed, "transform", nengo.dists.Uniform(0, 1)),
+        (lambda n: n.nodes[1], "output", lambda t, x: 0 * x),
+        (lambda n: n.ensembles[0], "gain", np.full(784, 2)),
+        (lambda n: n.ensembles[0], "neuron_type", nengo.RectifiedLinear(amplitude=2)),
+        (lambda n: n.excitatory, "bias", np.ones(20)),
+        (lambda n: n.excitatory, "neuron_type", OtherNeuron()),
+        (lambda n: n.excitatory, "neuron_type", starting_at(voltage=np.full(20, -55.0))),
+        (lambda n: n.excitatory, "neuron_type", foveal.ConductanceLIF(initial_state={"theta": 20})),
+    ],
+)
+def test_the_fused_kernel_takes_only_the_network_that_it_simulates(part, name, value):
+    network = DiehlCookNetwork(WEIGHTS)
+    setattr(part(network), name, value)
+    with pytest.raises(UnsupportedError, match="was changed"):
+        get_backend("fast")(network.circuit(), STEPS)
+
+
+def test_the_fused_kernel_follows_the_networks_own_settings(trains):
+    network = DiehlCookNetwork(WEIGHTS, theta=15, inhibition=1.0, tau_m=0.05)
+    network.feed.transform = WEIGHTS[::-1]
+    with network:
+        nengo.Probe(network.excitatory.neurons)
+    ours, theirs = (
+        get_backend(name)(network.circuit(), STEPS, RECORD).run(batch_part(trains, slice(2)))
+        for name in ("fast", "reference")
+    )
+    assert theirs.counts[EXCITATORY].sum() > 50
+    np.testing.assert_array_equal(ours.counts[EXCITATORY], theirs.counts[EXCITATORY])
