@@ -1,5 +1,6 @@
 """What the classifiers share: checking inputs, running on a backend, and being saved."""
 
+import copy
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
@@ -26,7 +27,7 @@ from foveal.data.preparation import PREPARATIONS, choose_preparation
 from foveal.hardware import get_backend
 from foveal.hardware.backend import Backend
 from foveal.hardware.circuit import Circuit, Inputs, Record, Response
-from foveal.hardware.support.errors import FovealError
+from foveal.hardware.support.errors import FovealError, look_up
 from foveal.hardware.support.progress import progress
 from foveal.hardware.support.threads import get_threads, in_parallel
 from foveal.networks.checkpoint import Checkpoint
@@ -60,6 +61,8 @@ class Classifier(Estimator, ABC):
     """
 
     kind: ClassVar[str]
+    _changeable: ClassVar[tuple[str, ...]]
+    """The parameters that `with_parameters` takes."""
     seed: int
 
     classes_: np.ndarray
@@ -68,6 +71,7 @@ class Classifier(Estimator, ABC):
     """How `prepare` treats pictures: "digit" or "resize"."""
     encoder_: Encoder
     parameters_: Any
+    """Read-only. `with_parameters` makes a model with others."""
     seen_: np.ndarray
     """The fingerprints of the images that it was trained and validated on."""
     provenance_: dict[str, Any]
@@ -205,6 +209,36 @@ class Classifier(Estimator, ABC):
         """The network as it runs. Its attribute `input` is the node that drives it."""
         return self.form("reference").circuit.network
 
+    def with_parameters(self, **changes: Any) -> Self:
+        """A copy of the model with other weights, for pruning and lesions.
+
+        Parameters
+        ----------
+        **changes : arrays with the names and shapes that they have in `parameters_`. A CNN takes
+            `kernels` and `biases`, each with an array for every layer, and `readout`. Diehl-Cook
+            takes `weights` and `theta`.
+
+        Returns
+        -------
+        The copy. It is not trained again, so it reads out and rejects as the original learned to.
+
+        Examples
+        --------
+        >>> pruned = [k * (abs(k) > 0.1) for k in model.parameters_.kernels]
+        >>> model.with_parameters(kernels=pruned).score(images, labels)
+        """
+        self._check_trained()
+        present = {name: getattr(self.parameters_, name) for name in self._changeable}
+        arrays = {
+            name: _shaped_like(look_up("parameter", name, present), value, name)
+            for name, value in changes.items()
+        }
+        changed = copy.copy(self)
+        changed.parameters_, changed._checkpoint = replace(self.parameters_, **arrays), None
+        names = sorted({*self.provenance_.get("changed", ()), *changes})
+        changed.provenance_ = self.provenance_ | {"changed": names}
+        return changed
+
     def save(self, path: PathLike) -> None:
         """Write the model file. If that fails, an earlier file of that name stays whole."""
         from foveal.classifiers import model_file
@@ -289,3 +323,16 @@ class Classifier(Estimator, ABC):
     def _check_trained(self) -> None:
         if not hasattr(self, "parameters_"):
             self._refuse_untrained()
+
+
+def _shaped_like(present: Any, given: Any, name: str) -> Any:
+    """`given` in the form of `present`, which is an array or a tuple of them."""
+    if isinstance(present, tuple):
+        if not isinstance(given, tuple | list) or len(given) != len(present):
+            raise FovealError(f"{name} must be a list of {len(present)} arrays, one for each layer")
+        names = (f"{name}[{k}]" for k in range(len(given)))
+        return tuple(map(_shaped_like, present, given, names))
+    array = np.asarray(given)
+    if array.shape != present.shape or array.dtype.kind not in "buif":
+        raise FovealError(f"{name} must be numbers of the shape {present.shape}, not {array.shape}")
+    return array.astype(present.dtype)

@@ -52,6 +52,7 @@ class SpikingCNN(Classifier):
     """
 
     kind = "scnn"
+    _changeable = ("kernels", "biases", "readout")
     parameters_: Parameters
     familiarity_: Familiarity
 

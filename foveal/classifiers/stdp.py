@@ -59,6 +59,7 @@ class DiehlCook(Classifier):
     """
 
     kind = "stdp"
+    _changeable = ("weights", "theta")
     parameters_: Parameters
 
     def __init__(

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from foveal.hardware.support.errors import FovealError
+from foveal.networks.read_only import ReadOnly
 
 PIXEL_RATE = 255 / 4
 """Diehl and Cook's rate for a white pixel, in Hz."""
@@ -61,7 +62,7 @@ class Labels(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Parameters:
+class Parameters(ReadOnly):
     weights: np.ndarray
     """(neurons, inputs)."""
     theta: np.ndarray
@@ -73,6 +74,7 @@ class Parameters:
     """Which neurons stand for "none of the classes"."""
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         tables = (
             self.theta,
             self.labels.class_counts,

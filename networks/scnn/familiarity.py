@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from foveal.networks.read_only import ReadOnly
 from foveal.networks.scnn.parameters import Parameters
 
 RANK = 32
@@ -28,7 +29,7 @@ def signature(parameters: Parameters, counts: dict[str, np.ndarray]) -> np.ndarr
 
 
 @dataclass(frozen=True, eq=False)
-class Familiarity:
+class Familiarity(ReadOnly):
     """The signatures of each class lie near a flat subspace."""
 
     means: np.ndarray

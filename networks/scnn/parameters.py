@@ -7,6 +7,7 @@ import nengo
 import numpy as np
 from foveal.hardware.neurons import QuantizedLIF
 from foveal.hardware.support.errors import FovealError, look_up
+from foveal.networks.read_only import ReadOnly
 
 AMPLITUDE = 0.01
 """A neuron that fires at 100 Hz puts out 1 on average."""
@@ -32,7 +33,7 @@ def layer_shapes(input_shape: Shape, filters: tuple[int, ...]) -> list[Shape]:
 
 
 @dataclass(frozen=True, eq=False)
-class Parameters:
+class Parameters(ReadOnly):
     """Weights turn a layer's output into the next one's current, in units of its threshold."""
 
     input_shape: Shape
@@ -52,6 +53,7 @@ class Parameters:
     """The first steps, which the read-out ignores."""
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         look_up("neuron", self.neuron, NEURONS)
         channels = (self.input_shape[2], *self.filters)
         wanted = [(3, 3, *pair) for pair in pairwise(channels)]

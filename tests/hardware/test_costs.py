@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from foveal.hardware.circuit import Record
@@ -11,7 +13,9 @@ from tests.circuits import random_cnn, random_inputs
 
 def test_costs_equal_a_count_over_binary_spikes_and_weights():
     parameters = random_cnn((11, 10, 1), (3, 5))
-    parameters.kernels[1][0, :, 1] = 0
+    pruned = parameters.kernels[1].copy()
+    pruned[0, :, 1] = 0
+    parameters = replace(parameters, kernels=(parameters.kernels[0], pruned))
     circuit = running_circuit(parameters)
     record = Record(spikes=parameters.layers, totals=True)
     response = Fast(circuit, 30, record).run(random_inputs(circuit, 4))

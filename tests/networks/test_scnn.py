@@ -1,4 +1,3 @@
-import copy
 from dataclasses import replace
 
 import nengo
@@ -68,10 +67,8 @@ def test_calibration_repairs_a_read_out_that_spikes_get_wrong(cnn, digits):
 
     readout = cnn.parameters_.readout.copy()
     readout[3] += 1.5 * np.abs(readout).mean()
-    skewed = replace(cnn.parameters_, readout=readout)
-    validation = digits[1].limit(300)
-    broken = copy.copy(cnn)
-    broken.parameters_ = skewed
+    broken, validation = cnn.with_parameters(readout=readout), digits[1].limit(300)
+    skewed = broken.parameters_
     assert broken.score(validation.images, validation.labels) < 0.8
     rng = np.random.default_rng(0)
     _, accuracy = calibrate(skewed, examples(digits[0].limit(1000)), examples(validation), rng)

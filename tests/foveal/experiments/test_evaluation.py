@@ -1,6 +1,4 @@
-import copy
 import json
-from dataclasses import replace
 
 import numpy as np
 
@@ -22,8 +20,7 @@ def test_compare_names_the_layer_that_rounding_ruins(cnn, digits):
     quiet = np.abs(kernels[1]).sum(axis=(0, 1, 3)).argmin()
     kernels[0][..., quiet], biases[0] = 0, np.minimum(biases[0], 0.99)
     kernels[1][1, 1, quiet] = 300 * np.abs(kernels[1]).max()
-    model, test = copy.copy(cnn), digits[1].limit(100)
-    model.parameters_ = replace(cnn.parameters_, kernels=tuple(kernels), biases=tuple(biases))
+    model, test = cnn.with_parameters(kernels=kernels, biases=biases), digits[1].limit(100)
 
     fast, chip = foveal.compare(model, test.images, test.labels, backends=["fast", "loihi-fast"])
     assert (fast.diverges_at, chip.diverges_at) == (None, "conv2")

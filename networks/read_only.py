@@ -1,0 +1,24 @@
+"""Parameters that cannot be changed in place, since a loaded backend would not notice."""
+
+from typing import Any
+
+import numpy as np
+
+
+class ReadOnly:
+    """For a frozen dataclass: its arrays become read-only copies, and stay so when it is copied."""
+
+    def __post_init__(self) -> None:
+        self.__setstate__(vars(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({name: _read_only(value) for name, value in state.items()})
+
+
+def _read_only(value: Any) -> Any:
+    if isinstance(value, tuple | list):
+        return getattr(type(value), "_make", tuple)(map(_read_only, value))
+    if isinstance(value, np.ndarray) and (value.flags.writeable or value.base is not None):
+        value = value.copy(order="K")
+        value.flags.writeable = False
+    return value
