@@ -15,7 +15,7 @@ JOULES_PER_UPDATE = 81e-12
 
 @dataclass(frozen=True)
 class Costs:
-    """Per image."""
+    """Per image, over all layers. The input layer counts like any other."""
 
     spikes: float
     synaptic_operations: float
@@ -41,9 +41,7 @@ def count_costs(circuit: Circuit, totals: dict[str, np.ndarray], steps: int, ima
     """From each neuron's spikes over `steps` steps in all, which `images` images took."""
     synapses = fan_outs(circuit.network, circuit)
     operations = sum(int(totals[name] @ synapses[name]) for name in totals) / images
-    # A layer that only passes input spikes on is no neuron's work.
-    working = [totals[name] for name, layer in circuit.layers.items() if layer.neuron_type.spiking]
-    spikes = sum(int(each.sum()) for each in working) / images
-    updates = sum(each.size for each in working) * steps / images
+    spikes = sum(int(each.sum()) for each in totals.values()) / images
+    updates = sum(each.size for each in totals.values()) * steps / images
     energy = JOULES_PER_OPERATION * operations + JOULES_PER_UPDATE * updates
     return Costs(spikes, operations, updates, 1 - spikes / updates, energy)

@@ -34,7 +34,7 @@ for model in (foveal.SpikingCNN(preset="paper", epochs=5), foveal.DiehlCook(epoc
         model.set_params(encoder=encoder).fit(train.images, train.labels)
         clean = foveal.evaluate(model, test.images, test.labels, outliers=outliers)
         print(
-            f"| {encoder} | {clean.accuracy:.1%} | {sum(clean.spikes_by_layer.values()):,.0f} "
+            f"| {encoder} | {clean.accuracy:.1%} | {clean.costs.spikes:,.0f} "
             f"| {clean.outliers_rejected:.1%} | {clean.auroc:.3f} "
             f"| {model.score(noisy, test.labels):.1%} | {model.score(faint, test.labels):.1%} |",
             flush=True,

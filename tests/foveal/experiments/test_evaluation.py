@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pytest
 
 import foveal
 
@@ -47,3 +48,11 @@ def test_a_model_that_cannot_fit_is_named_with_layer_and_limit(refused, digits, 
         f"error: {path} cannot run on loihi: layer excitatory needs 4,136 input axons per core, "
         "and the limit is 4,096"
     )
+
+
+@pytest.mark.parametrize("name", ["digits-small", "digits-stdp"])
+def test_spikes_per_image_count_the_input_for_both_networks(name, digits):
+    model, few = foveal.load(name), digits[1][digits[1].labels == 0][:3]
+    costs = foveal.evaluate(model, few.images, few.labels, include_seen=True).costs
+    rasters = np.concatenate(list(model.spikes(few.images).values()), axis=2)
+    assert (costs.spikes, costs.neuron_updates) == (rasters.sum() / 3, rasters[0].size)
