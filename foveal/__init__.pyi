@@ -21,6 +21,7 @@ from .hardware import backends as backends
 from .hardware.neurons import QuantizedLIF as QuantizedLIF
 from .hardware.stock.dl import import_nengo_dl as import_nengo_dl
 from .hardware.support.errors import FovealError as FovealError
+from .hardware.support.errors import UselessModelError as UselessModelError
 from .hardware.support.threads import set_threads as set_threads
 from .networks.diehl_cook.network import DiehlCookNetwork as DiehlCookNetwork
 from .networks.diehl_cook.neurons import ConductanceLIF as ConductanceLIF

@@ -50,6 +50,7 @@ def run(capsys):
     """Run a command in this process. Returns its status, output and errors."""
 
     def run(*arguments):
+        capsys.readouterr()
         status = main([str(argument) for argument in arguments])
         return status, *capsys.readouterr()
 

@@ -5,7 +5,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import asdict, replace
 from importlib.metadata import version
 from pathlib import Path, PurePath
 from typing import Any, ClassVar, NamedTuple, Self
@@ -18,6 +18,7 @@ from numpy.typing import ArrayLike
 import foveal
 from foveal.classifiers.answers import Answers
 from foveal.classifiers.checkpoint_file import CheckpointFile
+from foveal.classifiers.checkup import MOST_REJECTED, WORRYING_SHARE, Checkup, only_guesses
 from foveal.classifiers.encoders import Encoder
 from foveal.classifiers.estimator import Estimator
 from foveal.data.arrays import Size, as_images, as_labels, fingerprints
@@ -27,8 +28,8 @@ from foveal.data.preparation import PREPARATIONS, choose_preparation
 from foveal.hardware import get_backend
 from foveal.hardware.backend import Backend
 from foveal.hardware.circuit import Circuit, Inputs, Record, Response
-from foveal.hardware.support.errors import FovealError, look_up
-from foveal.hardware.support.progress import progress
+from foveal.hardware.support.errors import FovealError, UselessModelError, look_up
+from foveal.hardware.support.progress import announce, log, progress
 from foveal.hardware.support.threads import get_threads, in_parallel
 from foveal.networks.checkpoint import Checkpoint
 
@@ -63,6 +64,9 @@ class Classifier(Estimator, ABC):
     kind: ClassVar[str]
     _changeable: ClassVar[tuple[str, ...]]
     """The parameters that `with_parameters` takes."""
+    _measured_on: ClassVar[str]
+    _used_after_learning: ClassVar[tuple[str, ...]]
+    """The settings that a checkpoint does not depend on, and that may change when resuming."""
     seed: int
 
     classes_: np.ndarray
@@ -84,8 +88,15 @@ class Classifier(Estimator, ABC):
         """Fail now on any setting that `fit` would fail on, whatever the data."""
 
     @abstractmethod
-    def _fit(self, images: np.ndarray, targets: np.ndarray, checkpoint: Checkpoint) -> None:
-        """Set `encoder_`, `parameters_` and `training_`. Targets index `classes_`."""
+    def _fit(self, images: np.ndarray, targets: np.ndarray, checkpoint: Checkpoint) -> np.ndarray:
+        """Set `encoder_`, `parameters_` and `training_`. Targets index `classes_`.
+
+        Returns the indices of the images on which to measure the result.
+        """
+
+    @abstractmethod
+    def _diagnose(self, checkup: Checkup, images: np.ndarray) -> str:
+        """Why the new model rejects many of these images of its own, and what to do about it."""
 
     @abstractmethod
     def _form(self, backend: type[Backend]) -> Form: ...
@@ -117,6 +128,9 @@ class Classifier(Estimator, ABC):
 
         With `checkpoint`, progress is kept in a file whose name starts so, until `save` makes it
         needless. `resume` goes on from there, to the same model as an unbroken run.
+
+        It ends by measuring the spiking model. One that rejects most of its own data, or is silent
+        on it, is an error, and one that only guesses gets a warning.
         """
         self.check_settings()
         images = as_images(images)
@@ -129,11 +143,10 @@ class Classifier(Estimator, ABC):
         trained.preparation_ = choose_preparation(images)
         prints, keeper = fingerprints(images), Checkpoint()
         if checkpoint is not None:
-            run = repr((self.kind, self.get_params(deep=False), classes.tolist())).encode()
+            run = repr((self.kind, self._learning_settings(), classes.tolist())).encode()
             keeper = CheckpointFile(checkpoint, run + prints.tobytes() + targets.tobytes(), resume)
         elif resume:
             raise FovealError("resume needs the checkpoint that the first run was given")
-        trained._fit(images, targets, keeper)
         trained.seen_, trained._checkpoint = np.unique(prints), getattr(keeper, "path", None)
         versions = {name: version(name) for name in ("nengo", "numpy")}
         trained.provenance_ = {
@@ -142,6 +155,8 @@ class Classifier(Estimator, ABC):
             "seed": int(self.seed),
             "versions": {"foveal": foveal.__version__, **versions},
         }
+        measured = trained._fit(images, targets, keeper)
+        trained._check_up(images[measured], targets[measured])
         for name, value in vars(trained).items():
             setattr(self, name, value)
         return self
@@ -319,6 +334,43 @@ class Classifier(Estimator, ABC):
                 for batch in answer(images[start : start + size]):
                     bar.update(len(batch.answers))
                     yield batch
+
+    def _learning_settings(self) -> dict[str, Any]:
+        usual = type(self)().get_params(deep=False)
+        return self.get_params(deep=False) | {n: usual[n] for n in self._used_after_learning}
+
+    def _check_up(self, images: np.ndarray, targets: np.ndarray) -> Checkup:
+        """Measure a new model, and refuse it or warn of it if it is of no use."""
+        answers, labels = self.classify(images), self.classes_[targets]
+        checkup = Checkup.of(answers, labels, self._measured_on)
+        self.training_["measured"] = asdict(checkup)
+        warnings = self.training_.setdefault("warnings", [])
+        if checkup.rejected > WORRYING_SHARE:
+            blank = np.mean([not self.encoder_(image[None]).any() for image in images[:200]])
+            cause = f"the encoder finds nothing in {blank:.0%} of them; try another encoder"
+            if blank < checkup.rejected / 2:
+                cause = self._diagnose(checkup, images)
+            warnings.insert(0, f"{checkup.complaint}: {cause}")
+        if checkup.rejected > MOST_REJECTED:
+            kept = f" (what it learned is kept in {self._checkpoint}, for --resume)"
+            error = UselessModelError(warnings[0] + kept * (self._checkpoint is not None))
+            error.model = self
+            raise error
+        if only_guesses(self._fairly_correct(images, targets, answers), targets):
+            warnings.append(
+                f"the model only guesses: it does no better than chance on {checkup.images}; "
+                "check the labels, or train on more images or for more epochs"
+            )
+        announce(f"measured {checkup}")
+        for warning in warnings:
+            log.warning("%s", warning)
+        return checkup
+
+    def _fairly_correct(
+        self, images: np.ndarray, targets: np.ndarray, answers: Answers
+    ) -> np.ndarray:
+        """Which of the measured images it gets right without having been told their labels."""
+        return answers.correct(self.classes_[targets])
 
     def _check_trained(self) -> None:
         if not hasattr(self, "parameters_"):

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from foveal.classifiers.answers import SILENCE, UNFAMILIAR, Answers
 from foveal.classifiers.base import Batch, Classifier, Form
+from foveal.classifiers.checkup import Checkup
 from foveal.classifiers.encoders import Encoder, make_encoder
 from foveal.classifiers.scnn_presets import PRESETS
 from foveal.data.dataset import hold_out
@@ -53,6 +54,8 @@ class SpikingCNN(Classifier):
 
     kind = "scnn"
     _changeable = ("kernels", "biases", "readout")
+    _measured_on = "validation"
+    _used_after_learning = ("steps",)
     parameters_: Parameters
     familiarity_: Familiarity
 
@@ -109,7 +112,7 @@ class SpikingCNN(Classifier):
             changes["augment"] = bool(self.augment)
         return changes
 
-    def _fit(self, images: np.ndarray, targets: np.ndarray, checkpoint: Checkpoint) -> None:
+    def _fit(self, images: np.ndarray, targets: np.ndarray, checkpoint: Checkpoint) -> np.ndarray:
         from foveal.data.augment import distort
         from foveal.networks.scnn.calibration import Examples, learn_familiarity
         from foveal.networks.scnn.initial import initial_parameters
@@ -163,8 +166,20 @@ class SpikingCNN(Classifier):
             "n_images": outcome.n_images,
             "images_per_second": outcome.n_images / outcome.seconds,
             "validation_accuracy_as_rates": outcome.rate_accuracy,
-            "validation_accuracy": outcome.spiking_accuracy,
         }
+        return held
+
+    def _check_up(self, images: np.ndarray, targets: np.ndarray) -> Checkup:
+        checkup = super()._check_up(images, targets)
+        self.training_["validation_accuracy"] = checkup.accuracy
+        return checkup
+
+    def _diagnose(self, checkup: Checkup, images: np.ndarray) -> str:
+        steps, depth = self.parameters_.steps, len(self.parameters_.layers)
+        longer = self.classify(images[:100], steps=min(max(4 * steps, 60), MAX_STEPS))
+        if np.mean(longer.reasons == SILENCE) < checkup.silent / 2:
+            return f"{steps} steps are too few for spikes to cross {depth} layers; use more steps"
+        return "training has left its layers nearly silent; try more filters or another encoder"
 
     def _form(self, backend: type[Backend]) -> Form:
         own = self.parameters_

@@ -7,6 +7,7 @@ import numpy as np
 
 from foveal.classifiers.answers import NON_DIGIT, SILENCE, Answers
 from foveal.classifiers.base import Batch, Classifier, Form
+from foveal.classifiers.checkup import Checkup
 from foveal.classifiers.encoders import Encoder, make_encoder
 from foveal.classifiers.stdp_presets import PRESETS, Plan, digit_tuning
 from foveal.data.arrays import fingerprints
@@ -27,7 +28,7 @@ from foveal.hardware.support.errors import (
 from foveal.hardware.support.progress import log
 from foveal.networks.checkpoint import Checkpoint
 from foveal.networks.diehl_cook import training
-from foveal.networks.diehl_cook.labelling import READOUTS, evidence, logistic
+from foveal.networks.diehl_cook.labelling import READOUTS, evidence, leave_one_out, logistic
 from foveal.networks.diehl_cook.loihi_form import loihi_circuit
 from foveal.networks.diehl_cook.network import EXCITATORY, DiehlCookNetwork
 from foveal.networks.diehl_cook.parameters import Labels, Parameters, Tuning, untrained_weights
@@ -35,6 +36,7 @@ from foveal.networks.diehl_cook.presentation import Stimuli, respond
 from foveal.networks.diehl_cook.reset import with_fitted_reset
 
 TUNING_IMAGES = 256
+MEASURED_IMAGES = 1000
 LOIHI_LABELS_PER_NEURON = 50
 MAX_WEIGHTS = 2**28
 
@@ -60,6 +62,8 @@ class DiehlCook(Classifier):
 
     kind = "stdp"
     _changeable = ("weights", "theta")
+    _measured_on = "training"
+    _used_after_learning = ("reset", "readout")
     parameters_: Parameters
 
     def __init__(
@@ -105,7 +109,7 @@ class DiehlCook(Classifier):
                 changes[name] = check_positive(name, getattr(self, name))
         return dataclasses.replace(look_up("preset", self.preset, PRESETS), **changes)
 
-    def _fit(self, images: np.ndarray, targets: np.ndarray, checkpoint: Checkpoint) -> None:
+    def _fit(self, images: np.ndarray, targets: np.ndarray, checkpoint: Checkpoint) -> np.ndarray:
         plan, kind, rng = self._plan(), get_backend(self.backend), np.random.default_rng(self.seed)
         self.encoder_ = plan.encoder
         used = balanced(targets, plan.n_images or len(images), self.seed)
@@ -152,10 +156,9 @@ class DiehlCook(Classifier):
             "n_presentations": state.n_presentations,
             "presentations_per_second": state.n_presentations / state.seconds,
             "silent": silent,
-            "warnings": self._troubles(silent),
+            "warnings": self._collapse(),
         }
-        for trouble in self.training_["warnings"]:
-            log.warning("%s", trouble)
+        return rng.permutation(used)[:MEASURED_IMAGES]
 
     def _tune(self, plan: Plan, images: np.ndarray) -> tuple[Tuning, int]:
         """How the encoder's output meets the network, and how many inputs that makes."""
@@ -173,21 +176,36 @@ class DiehlCook(Classifier):
         known = digit_tuning(plan.encoder) if like_the_papers else None
         return known or Tuning.for_inputs(sample), sample.shape[1]
 
-    def _troubles(self, silent: float) -> list[str]:
-        troubles = []
-        if silent > 0.2:
-            troubles.append(
-                f"the network stays silent on {silent:.0%} of the training images; "
-                "try more neurons, fewer epochs or another encoder"
-            )
+    def _collapse(self) -> list[str]:
         speaking = self.parameters_.labels.class_counts[~self.parameters_.is_reset]
         covered = np.unique(speaking[speaking.any(axis=1)].argmax(axis=1))
-        if len(covered) < 0.75 * len(self.classes_):
-            troubles.append(
-                f"the network has collapsed onto {len(covered)} of {len(self.classes_)} classes; "
-                "try more neurons, more epochs or another encoder"
+        if len(covered) >= 0.75 * len(self.classes_):
+            return []
+        return [
+            f"the network has collapsed onto {len(covered)} of {len(self.classes_)} classes; "
+            "try more neurons, more epochs or another encoder"
+        ]
+
+    def _diagnose(self, checkup: Checkup, images: np.ndarray) -> str:
+        if np.median(images) > 127:
+            return (
+                "they are mostly light, and the network suits light figures on black; "
+                "invert them, or try the encoder prewitt"
             )
-        return troubles
+        if not checkup.mostly_silence:
+            return "its non-digit neurons take them; try the default preset, or set reset to 0"
+        if not self.parameters_.labels.class_counts.any():
+            return "they are too faint to make any neuron fire; raise their contrast"
+        return "the thresholds have outgrown the weights; try more neurons or fewer epochs"
+
+    def _fairly_correct(
+        self, images: np.ndarray, targets: np.ndarray, answers: Answers
+    ) -> np.ndarray:
+        # These images labelled the neurons, so even random labels would look partly learned.
+        with self.loaded("fast") as loaded:
+            counts = [batch.response.counts[EXCITATORY] for batch in self.batches(loaded, images)]
+        support = leave_one_out(np.concatenate(counts), targets, len(self.classes_))
+        return (support.argmax(axis=1) == targets) & support.any(axis=1)
 
     def _encode(self, images: np.ndarray) -> np.ndarray:
         return self.encoder_(images).reshape(len(images), -1)

@@ -18,7 +18,7 @@ from foveal.data.sources import find_in, load_dataset, load_outliers
 from foveal.experiments.evaluation import evaluate
 from foveal.experiments.papers import EXPERIMENTS, Experiment
 from foveal.experiments.sweeps import Row, sweep
-from foveal.hardware.support.errors import look_up
+from foveal.hardware.support.errors import UselessModelError, look_up
 from foveal.report import figures
 from foveal.report.page import png
 
@@ -83,7 +83,7 @@ def _data(experiment: Experiment, options: Namespace) -> tuple[Dataset, Dataset]
 def _summary(experiment: Experiment, runs: list[Row], published: tuple[float | None, ...]) -> Row:
     row = {name: runs[0][name] for name in experiment.grid}
     for measure, paper in zip(experiment.measures, published, strict=True):
-        values = [run[measure] for run in runs if not run["error"]]
+        values = [run[measure] for run in runs if measure in run]
         row[measure] = {
             "mean": float(np.mean(values)) if values else None,
             "deviation": float(np.std(values, ddof=1)) if len(values) > 1 else None,
@@ -112,14 +112,17 @@ def _figures(
     if "curves" in experiment.figures:
         curves: dict[str, dict[int, list[float]]] = {}
         epoch = min(experiment.epoch_size or len(train), len(train))
-        for run in (run for run in runs if not run["error"]):
+        for run in (run for run in runs if "accuracy" in run):
             points = curves.setdefault(run["encoder"], {})
             points.setdefault(round(run["epochs"] * epoch), []).append(run["accuracy"])
         if curves:
             yield "curves", figures.learning_curves(curves)
     if "weights" in experiment.figures:
         for encoder in experiment.grid["encoder"]:
-            trained = clone(model).set_params(encoder=encoder).fit(train.images, train.labels)
+            try:
+                trained = clone(model).set_params(encoder=encoder).fit(train.images, train.labels)
+            except UselessModelError as error:  # the sweep has said so, and its weights show why
+                trained = error.model
             result = evaluate(trained, test.images, test.labels, include_seen=True)
             yield f"{encoder}-weights", figures.weight_maps(trained)
             yield f"{encoder}-confusion", figures.confusion_matrix(result)

@@ -3,6 +3,7 @@
 from argparse import Namespace
 
 from foveal.classifiers.base import Classifier
+from foveal.classifiers.checkup import Checkup
 from foveal.classifiers.encoders import Encoder, RankOrder, make_encoder
 from foveal.classifiers.scnn import SpikingCNN
 from foveal.classifiers.stdp import DiehlCook
@@ -16,7 +17,6 @@ from foveal.hardware.support.errors import FovealError, look_up
 
 FIGURES = {
     "validation_accuracy_as_rates": ("validation accuracy, as rates", "{:.2%}"),
-    "validation_accuracy": ("validation accuracy, as spikes", "{:.2%}"),
     "silent": ("training images without a spike", "{:.2%}"),
     "n_images": ("images presented", "{:,}"),
     "images_per_second": ("images per second", "{:,.0f}"),
@@ -86,5 +86,7 @@ def _train(model: Classifier, options: Namespace) -> Result:
         for key, (title, form) in FIGURES.items()
         if key in measured
     ]
+    checkup = Checkup(**measured["measured"])
+    rows.insert(0, (f"accuracy as spikes, on {checkup.images}", f"{checkup.accuracy:.2%}"))
     lines = [*table(rows), f"saved {options.out}"]
     return Result({"model": options.out, **measured}, lines, unreadable.status)

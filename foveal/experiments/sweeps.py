@@ -23,7 +23,7 @@ from foveal.data.files import PathLike, check_writable, make_folder, replacing
 from foveal.experiments import workers
 from foveal.experiments.evaluation import evaluate
 from foveal.hardware import get_backend
-from foveal.hardware.support.errors import FovealError, check_count, look_up
+from foveal.hardware.support.errors import FovealError, UselessModelError, check_count, look_up
 from foveal.hardware.support.progress import log, progress
 from foveal.hardware.support.threads import set_threads
 
@@ -92,13 +92,15 @@ def sweep(
     with progress("sweeping", len(waiting), unit="run") as bar:
         for run, outcome in outcomes:
             if isinstance(outcome, BaseException):
-                cause = " ".join(str(outcome).split()) or type(outcome).__name__
-                log.error("the run %s failed: %s", run.settings, cause)
-                measured[run.record] = {"error": cause}
+                outcome = {"error": " ".join(str(outcome).split()) or type(outcome).__name__}
+            for warning in outcome.pop("warnings", ()):
+                log.warning("in the run %s, %s", run.settings, warning)
+            if "error" in outcome:
+                log.error("the run %s failed: %s", run.settings, outcome["error"])
             else:
                 with replacing(run.record) as stream:
                     stream.write(json.dumps(outcome).encode())
-                measured[run.record] = outcome
+            measured[run.record] = outcome
             bar.update()
     rows = [run.settings | {"error": None} | measured[run.record] for run in runs]
     _write_table(out, rows)
@@ -150,18 +152,24 @@ def _cell(value: Any) -> Any:
 
 def _measure(run: Run, material: Material) -> Row:
     set_threads(1)  # TensorFlow's rounding may depend on its threads, and results must not
+    log.setLevel("ERROR")  # the sweep passes on each fit's warnings, with the run's settings
     model, (train, test, outliers, backend) = clone(run.model), material
     uses_nengo_dl = model.kind == "scnn" or "tensorflow" in (
         backend,
         model.get_params().get("backend"),
     )
     with _nengo_dl if uses_nengo_dl else nullcontext():
-        model.fit(train.images, train.labels)
+        try:
+            model.fit(train.images, train.labels)
+            remarks = {"warnings": model.training_["warnings"]}
+        except UselessModelError as error:  # how badly it does is a result too
+            model, remarks = error.model, {"error": str(error)}
         test = test[~model.has_seen(test.images)]
         result = evaluate(model, test.images, test.labels, backend=backend, outliers=outliers)
     figures, quartiles = result.as_dict(), np.percentile(result.answers.confidence, [25, 50, 75])
     measures = {name: figures[name] for name in MEASURES if name in figures}
-    return measures | {f"confidence_q{k}": float(value) for k, value in enumerate(quartiles, 1)}
+    measures |= {f"confidence_q{k}": float(value) for k, value in enumerate(quartiles, 1)}
+    return measures | remarks
 
 
 def _write_table(path: Path, rows: list[Row]) -> None:

@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Mapping
 from numbers import Integral, Real
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
@@ -16,6 +16,13 @@ class UnsupportedError(FovealError):
     """A backend cannot run a network faithfully."""
 
     backend = "this backend"
+
+
+class UselessModelError(FovealError):
+    """Training ended in a model that rejects most of its own data."""
+
+    model: Any = None
+    """That model, for whoever wants to study it."""
 
 
 class MissingDependencyError(FovealError):

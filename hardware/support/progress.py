@@ -21,3 +21,11 @@ def progress(description: str, total: int, done: int = 0, unit: str = "image") -
         mininterval=0.1 if terminal else 10,
         leave=False,
     )
+
+
+def announce(message: str) -> None:
+    """Log something that is worth seeing even in a program that has not set up logging."""
+    if log.level == logging.NOTSET and not log.isEnabledFor(logging.INFO):
+        tqdm.write(message, file=sys.stderr)
+    else:
+        log.info("%s", message)

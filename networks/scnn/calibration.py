@@ -42,10 +42,10 @@ class Examples:
 
 def calibrate(
     parameters: Parameters, training: Examples, validation: Examples, rng: np.random.Generator
-) -> tuple[Parameters, float]:
+) -> Parameters:
     """Choose synapse, settling time and read-out by how the spiking network does on `validation`.
 
-    Returns them with their accuracy there. Losses decide, being steadier than accuracies.
+    Losses decide, being steadier than accuracies.
     """
     losses = {}
     for synapse in SYNAPSES:
@@ -68,8 +68,7 @@ def calibrate(
     scores = [_best_scale(held_out @ readout.T, validation.targets) for readout in readouts]
     best = int(np.argmin([loss for _, loss in scores]))
     readout = (readouts[best] * scores[best][0]).astype(np.float32)
-    accuracy = np.mean((held_out @ readout.T).argmax(axis=1) == validation.targets)
-    return replace(parameters, readout=readout), float(accuracy)
+    return replace(parameters, readout=readout)
 
 
 def learn_familiarity(

@@ -22,7 +22,6 @@ RARE_CLASS_SHARE = 0.5
 class Outcome:
     parameters: Parameters
     rate_accuracy: float
-    spiking_accuracy: float
     n_images: int
     """Presented, over all epochs."""
     seconds: float
@@ -73,8 +72,8 @@ def train(
         parameters, as_rates = descent.parameters, _accuracy(descent, validation)
 
     log.info("calibrating the spiking network")
-    parameters, as_spikes = calibrate(parameters, training(rng), validation, rng)
-    return Outcome(parameters, as_rates, as_spikes, total * recipe.batch_size, descent.seconds)
+    parameters = calibrate(parameters, training(rng), validation, rng)
+    return Outcome(parameters, as_rates, total * recipe.batch_size, descent.seconds)
 
 
 def _accuracy(descent: Descent, examples: Examples) -> float:

@@ -71,5 +71,7 @@ def test_calibration_repairs_a_read_out_that_spikes_get_wrong(cnn, digits):
     skewed = broken.parameters_
     assert broken.score(validation.images, validation.labels) < 0.8
     rng = np.random.default_rng(0)
-    _, accuracy = calibrate(skewed, examples(digits[0].limit(1000)), examples(validation), rng)
-    assert accuracy > 0.92
+    broken.parameters_ = calibrate(
+        skewed, examples(digits[0].limit(1000)), examples(validation), rng
+    )
+    assert broken.score(validation.images, validation.labels) > 0.92

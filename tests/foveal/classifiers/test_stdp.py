@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import pytest
 from scipy.signal import correlate2d
@@ -88,16 +86,6 @@ def test_prewitt_and_half_pixels_are_the_papers_filters():
     np.testing.assert_allclose(foveal.Prewitt(stride=2)(image)[0], expected[::2, ::2], atol=1e-6)
     halved = image.reshape(3, 2, 4, 2).mean(axis=(1, 3))
     np.testing.assert_allclose(foveal.Pixels(stride=2)(image)[0, ..., 0], halved, atol=1e-6)
-
-
-def test_training_says_when_it_collapses_or_stays_silent(digits, run, tmp_path):
-    few = digits[0].limit(200)
-    np.savez(tmp_path / "faint.npz", images=few.images // 20, labels=few.labels)
-    options = ["--data", tmp_path / "faint.npz", "--out", tmp_path / "m.npz", "--epochs", 1]
-    status, output, errors = run("train", "stdp", *options, "--neurons", 20, "--json")
-    assert (status, json.loads(output)["presentations_per_second"] > 0) == (0, True)
-    assert "warning: the network stays silent on 100%" in errors
-    assert "warning: the network has collapsed onto 0 of 10 classes" in errors
 
 
 @pytest.mark.parametrize(

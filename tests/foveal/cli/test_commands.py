@@ -19,7 +19,8 @@ def test_train_then_evaluate(run, tmp_path):
     done = python("-m", "foveal", "train", "scnn", "--out", path, "--threads", 1, *options)
     assert json.loads(done.stdout)["n_images"] == 2 * 272
     assert all(
-        line.startswith(("training", "epoch", "calibrating")) for line in done.stderr.splitlines()
+        line.startswith(("training", "epoch", "calibrating", "measured"))
+        for line in done.stderr.splitlines()
     )
     model = foveal.load(path)
     assert (model.encoder_, model.parameters_.filters) == (foveal.RankOrder(["midget-on"]), (4, 6))
