@@ -11,7 +11,7 @@ MAX_BASIS_VALUES = 2**23
 MARGIN_WEIGHT = 0.25
 """Of the margin beside the distance, when both are measured in their spreads on validation data."""
 REJECTED_SHARE = 0.007
-"""Of validation images. It is under 1% so that fresh images, too, seldom go over that."""
+"""Of fresh images, on average. It is under 1% so that a model seldom goes over that."""
 ENOUGH_FOR_A_QUANTILE = 300
 MOST_UNFAMILIAR = 8.0
 """No squared distance between signatures exceeds it."""
@@ -75,7 +75,9 @@ class Familiarity(ReadOnly):
             MARGIN_WEIGHT * _spread(distance) / max(_spread(-margin), 0.1 * margin.mean(), 1e-9)
         )
         scores = distance - weight * margin
-        threshold = np.quantile(scores, 1 - REJECTED_SHARE, method="higher")
+        # A fresh image is as likely to fall in any of the n + 1 gaps among n scores.
+        exceeding = int(REJECTED_SHARE * (len(scores) + 1))
+        threshold = np.sort(scores)[-max(exceeding, 1)]
         if len(scores) < ENOUGH_FOR_A_QUANTILE:  # the worst of a few says little about the rest
             threshold += scores.std() * np.log10(ENOUGH_FOR_A_QUANTILE / len(scores)) * 3
         return replace(self, margin_weight=float(weight), threshold=float(threshold))
