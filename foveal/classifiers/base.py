@@ -2,7 +2,7 @@
 
 import copy
 import os
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
@@ -55,7 +55,7 @@ class Batch(NamedTuple):
     presentations: int
 
 
-class Classifier(Estimator, ABC):
+class Classifier(Estimator):
     """Images may be uint8, floats from 0 to 1, flattened, or have a channel axis.
 
     `backend` names where the network runs, and `steps` shortens or lengthens its run.
@@ -117,14 +117,14 @@ class Classifier(Estimator, ABC):
 
     def fit(
         self,
-        images: ArrayLike,
-        labels: ArrayLike,
+        X: ArrayLike,
+        y: ArrayLike,
         *,
         source: PathLike | None = None,
         checkpoint: PathLike | None = None,
         resume: bool = False,
     ) -> Self:
-        """Train afresh. `source` names the data in the model's provenance.
+        """Train afresh on the images `X` and their labels `y`. `source` names the data.
 
         With `checkpoint`, progress is kept in a file whose name starts so, until `save` makes it
         needless. `resume` goes on from there, to the same model as an unbroken run.
@@ -133,8 +133,8 @@ class Classifier(Estimator, ABC):
         on it, is an error, and one that only guesses gets a warning.
         """
         self.check_settings()
-        images = as_images(images)
-        classes, targets = np.unique(as_labels(labels, len(images)), return_inverse=True)
+        images = as_images(X)
+        classes, targets = np.unique(as_labels(y, len(images)), return_inverse=True)
         if len(classes) < 2:
             raise FovealError(f"training needs two classes or more; all are {classes[0].item()!r}")
         # A fit that fails or is interrupted leaves this model as it was.
@@ -161,6 +161,11 @@ class Classifier(Estimator, ABC):
             setattr(self, name, value)
         return self
 
+    @property
+    def n_features_in_(self) -> int:
+        """The pixels of an image, which scikit-learn counts as its features."""
+        return self.size_[0] * self.size_[1]
+
     def prepare(self, pictures: Iterable[PathLike | ArrayLike]) -> np.ndarray:
         """Picture files, or pictures of any size as arrays, as images for `classify`."""
         self._check_trained()
@@ -185,29 +190,29 @@ class Classifier(Estimator, ABC):
             return Answers.join([batch.answers for batch in self.batches(loaded, images)])
 
     def predict(
-        self, images: ArrayLike, *, backend: str = "fast", steps: int | None = None
+        self, X: ArrayLike, *, backend: str = "fast", steps: int | None = None
     ) -> np.ndarray:
         """The likeliest class of each image, rejected or not."""
-        return self.classify(images, backend=backend, steps=steps).labels
+        return self.classify(X, backend=backend, steps=steps).labels
 
     def predict_proba(
-        self, images: ArrayLike, *, backend: str = "fast", steps: int | None = None
+        self, X: ArrayLike, *, backend: str = "fast", steps: int | None = None
     ) -> np.ndarray:
         """(images, classes), in the order of `classes_`."""
-        return self.classify(images, backend=backend, steps=steps).probabilities
+        return self.classify(X, backend=backend, steps=steps).probabilities
 
     def score(
         self,
-        images: ArrayLike,
-        labels: ArrayLike,
+        X: ArrayLike,
+        y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         *,
         backend: str = "fast",
         steps: int | None = None,
     ) -> float:
         """The share of images whose likeliest class is right. A silent network counts as wrong."""
-        images = self.checked(images)
-        labels = self.checked_labels(labels, len(images))
+        images = self.checked(X)
+        labels = self.checked_labels(y, len(images))
         correct = self.classify(images, backend=backend, steps=steps).correct(labels)
         return float(np.average(correct, weights=sample_weight))  # type: ignore[arg-type]
 
@@ -371,10 +376,6 @@ class Classifier(Estimator, ABC):
     ) -> np.ndarray:
         """Which of the measured images it gets right without having been told their labels."""
         return answers.correct(self.classes_[targets])
-
-    def _check_trained(self) -> None:
-        if not hasattr(self, "parameters_"):
-            self._refuse_untrained()
 
 
 def _shaped_like(present: Any, given: Any, name: str) -> Any:

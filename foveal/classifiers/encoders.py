@@ -170,16 +170,25 @@ ENCODERS: dict[str, Encoder] = {
 _TYPES = {type(encoder).__name__: type(encoder) for encoder in ENCODERS.values()}
 
 
-def make_encoder(encoder: str | Encoder, **changes: Any) -> Encoder:
-    """The encoder itself or the one of that name, with any `changes` that are not None."""
+def make_encoder(encoder: str | Encoder) -> Encoder:
+    """The encoder itself, or the one of that name."""
     made = encoder if isinstance(encoder, Encoder) else look_up("encoder", encoder, ENCODERS)
     if type(made) not in _TYPES.values():
         raise FovealError(f"a model file cannot hold the encoder {type(made).__name__}")
-    changes = {name: value for name, value in changes.items() if value is not None}
-    for name in changes.keys() - vars(made).keys():
-        others = [key for key, other in ENCODERS.items() if hasattr(other, name)]
-        raise FovealError(f"the encoder '{encoder}' has no {name}; use {' or '.join(others)}")
-    return dataclasses.replace(made, **changes)
+    return made
+
+
+def change_encoder(encoder: Encoder, changes: dict[str, Any], *, any_type: bool = False) -> Encoder:
+    """The encoder with other settings. With `any_type`, one that lacks them gives way."""
+    for name in changes:
+        look_up("encoder setting", name, {key: 0 for e in ENCODERS.values() for key in vars(e)})
+    for each in (encoder, *((RankOrder(), *ENCODERS.values()) if any_type else ())):
+        if changes.keys() <= vars(each).keys():
+            changed = dataclasses.replace(each, **changes)
+            return encoder if changed == encoder else changed
+    name = min(changes.keys() - vars(encoder).keys())
+    others = [key for key, other in ENCODERS.items() if hasattr(other, name)]
+    raise FovealError(f"the encoder '{encoder}' has no {name}; use {' or '.join(others)}")
 
 
 def restore_encoder(description: dict[str, Any]) -> Encoder:

@@ -4,27 +4,52 @@ Its base classes would do the same, but importing them takes longer than classif
 """
 
 import inspect
-from typing import Any, NoReturn, Self
+from abc import ABC, abstractmethod
+from typing import Any, Self
 
-from foveal.hardware.support.errors import FovealError, look_up
+from foveal.classifiers.encoders import Encoder, change_encoder, make_encoder
+from foveal.hardware.support.errors import look_up
+
+NESTED = "encoder__"
 
 
-class Estimator:
+class Estimator(ABC):
     """The settings are the arguments of ``__init__``, kept as they were given."""
 
+    encoder: Encoder | str | None
+
+    @abstractmethod
+    def _preset_encoder(self) -> Encoder:
+        """What an `encoder` of None stands for."""
+
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+        """The settings. With `deep`, also those of an `Encoder`, named like ``encoder__floor``."""
+        settings = {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+        if deep and isinstance(self.encoder, Encoder):
+            settings |= {NESTED + name: value for name, value in vars(self.encoder).items()}
+        return settings
 
     def set_params(self, **settings: Any) -> Self:
+        """Change settings for the next `fit`. One like ``encoder__floor`` changes the encoder's."""
+        nested = {}
         for name, value in settings.items():
-            look_up("setting", name, self.get_params())
-            setattr(self, name, value)
+            if name.startswith(NESTED):
+                nested[name.removeprefix(NESTED)] = value
+            else:
+                look_up("setting", name, self.get_params(deep=False))
+                setattr(self, name, value)
+        if nested and self.encoder is None:
+            self.encoder = change_encoder(self._preset_encoder(), nested, any_type=True)
+        elif nested and self.encoder is not None:
+            self.encoder = change_encoder(make_encoder(self.encoder), nested)
         return self
 
     def __repr__(self) -> str:
         usual = inspect.signature(type(self)).parameters
         given = (
-            f"{k}={v!r}" for k, v in self.get_params().items() if repr(v) != repr(usual[k].default)
+            f"{name}={value!r}"
+            for name, value in self.get_params(deep=False).items()
+            if repr(value) != repr(usual[name].default)
         )
         return f"{type(self).__name__}({', '.join(given)})"
 
@@ -38,10 +63,8 @@ class Estimator:
             input_tags=InputTags(three_d_array=True, positive_only=True),
         )
 
-    def _refuse_untrained(self) -> NoReturn:
-        from sklearn.exceptions import NotFittedError
+    def _check_trained(self) -> None:
+        if not hasattr(self, "parameters_"):
+            from foveal.classifiers.not_trained import NotTrainedError
 
-        class NotTrainedError(FovealError, NotFittedError):
-            pass
-
-        raise NotTrainedError(f"this {type(self).__name__} is not trained yet; call fit first")
+            raise NotTrainedError(f"this {type(self).__name__} is not trained yet; call fit first")

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from foveal.classifiers.answers import SILENCE, UNFAMILIAR, Answers
 from foveal.classifiers.base import Batch, Classifier, Form
 from foveal.classifiers.checkup import Checkup
-from foveal.classifiers.encoders import Encoder, make_encoder
+from foveal.classifiers.encoders import Encoder, RankOrder, make_encoder
 from foveal.classifiers.scnn_presets import PRESETS
 from foveal.data.dataset import hold_out
 from foveal.hardware import get_backend
@@ -96,6 +96,9 @@ class SpikingCNN(Classifier):
         check_count("seed", self.seed, least=0)
         self._changes()
         get_backend("tensorflow").require()
+
+    def _preset_encoder(self) -> Encoder:
+        return RankOrder()
 
     def _changes(self) -> dict[str, Any]:
         """The settings that overrule the preset."""

@@ -98,6 +98,9 @@ class DiehlCook(Classifier):
             raise FovealError(f"{self.backend} has no STDP; train on fast, reference or tensorflow")
         get_backend(self.backend).require()
 
+    def _preset_encoder(self) -> Encoder:
+        return look_up("preset", self.preset, PRESETS).encoder
+
     def _plan(self) -> Plan:
         changes: dict[str, Any] = {}
         if self.encoder is not None:

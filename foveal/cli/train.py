@@ -4,16 +4,14 @@ from argparse import Namespace
 
 from foveal.classifiers.base import Classifier
 from foveal.classifiers.checkup import Checkup
-from foveal.classifiers.encoders import Encoder, RankOrder, make_encoder
 from foveal.classifiers.scnn import SpikingCNN
 from foveal.classifiers.stdp import DiehlCook
-from foveal.classifiers.stdp_presets import PRESETS
 from foveal.cli.output import Result, Unreadable, table
 from foveal.cli.score import report
 from foveal.data.files import check_output
 from foveal.data.sources import load_dataset
 from foveal.experiments.evaluation import evaluate
-from foveal.hardware.support.errors import FovealError, look_up
+from foveal.hardware.support.errors import FovealError
 
 FIGURES = {
     "validation_accuracy_as_rates": ("validation accuracy, as rates", "{:.2%}"),
@@ -26,7 +24,7 @@ FIGURES = {
 
 def scnn(options: Namespace) -> Result:
     model = SpikingCNN(
-        _encoder(options, RankOrder()),
+        options.encoder,
         preset=options.preset,
         filters=options.filters,
         neuron=options.neuron,
@@ -40,7 +38,7 @@ def scnn(options: Namespace) -> Result:
 
 def stdp(options: Namespace) -> Result:
     model = DiehlCook(
-        _encoder(options, look_up("preset", options.preset, PRESETS).encoder),
+        options.encoder,
         preset=options.preset,
         n_neurons=options.neurons,
         epochs=options.epochs,
@@ -53,18 +51,9 @@ def stdp(options: Namespace) -> Result:
     return _train(model, options)
 
 
-def _encoder(options: Namespace, usual: Encoder) -> Encoder | None:
-    changes = {name: getattr(options, name) for name in ("cells", "orientations", "deskew")}
-    if options.encoder is not None:
-        return make_encoder(options.encoder, **changes)
-    if all(value is None for value in changes.values()):
-        return None
-    return make_encoder(
-        "rank-order" if options.cells else "prewitt" if options.orientations else usual, **changes
-    )
-
-
 def _train(model: Classifier, options: Namespace) -> Result:
+    given = {name: getattr(options, name) for name in ("cells", "orientations", "deskew")}
+    model.set_params(**{f"encoder__{k}": value for k, value in given.items() if value is not None})
     model.check_settings()
     out, unreadable = check_output(options.out, inputs=[options.data]), Unreadable()
     if options.report is not None:

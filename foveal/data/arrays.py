@@ -20,8 +20,11 @@ def as_images(images: ArrayLike, size: Size | None = None) -> np.ndarray:
     They may be flattened, or have an axis of 1 or 3 channels, first or last. Integers are grey
     levels from 0 to 255, and floats lie from 0 to 1.
     """
+    if hasattr(images, "toarray"):
+        raise FovealError("sparse input is not supported; pass its toarray()")
     try:
         array = np.asarray(images)
+        array = np.array(array.tolist()) if array.dtype == object else array
     except ValueError:
         raise FovealError("the images differ in size; resize them to one size") from None
     if array.dtype.kind not in "buif":
@@ -44,6 +47,8 @@ def as_images(images: ArrayLike, size: Size | None = None) -> np.ndarray:
 
 def as_labels(labels: ArrayLike, count: int) -> np.ndarray:
     """One label per image: a whole number or a name."""
+    if labels is None:
+        raise FovealError("there are no labels: y should be a 1d array, with one for each image")
     array = np.asarray(labels)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
@@ -60,7 +65,7 @@ def as_labels(labels: ArrayLike, count: int) -> np.ndarray:
         array = np.array(array.tolist())
     if array.dtype.kind == "f":
         if not np.all(np.isfinite(array) & (array == np.rint(array))):
-            raise FovealError("labels must be whole numbers or names, and none may be NaN")
+            raise FovealError("labels must be whole numbers or names, not continuous values or NaN")
         return array.astype(np.int64)
     return np.char.decode(array) if array.dtype.kind == "S" else array
 

@@ -29,7 +29,10 @@ if Image.MAX_IMAGE_PIXELS is not None:  # Pillow's own limit is below some phone
 class UnreadablePictureError(FovealError):
     def __init__(self, path: object, reason: str) -> None:
         super().__init__(f"cannot read {path}: {reason}")
-        self.reason = reason
+        self.path, self.reason = path, reason
+
+    def __reduce__(self) -> tuple[type, tuple[str, str]]:
+        return type(self), (str(self.path), self.reason)
 
 
 def is_hidden(name: str) -> bool:

@@ -23,7 +23,7 @@ from foveal.data.files import PathLike, check_writable, make_folder, replacing
 from foveal.experiments import workers
 from foveal.experiments.evaluation import evaluate
 from foveal.hardware import get_backend
-from foveal.hardware.support.errors import FovealError, UselessModelError, check_count, look_up
+from foveal.hardware.support.errors import FovealError, UselessModelError, check_count
 from foveal.hardware.support.progress import log, progress
 from foveal.hardware.support.threads import set_threads
 
@@ -119,7 +119,6 @@ def _plan(
         for each in ([grid] if isinstance(grid, Mapping) else grid)
     ]
     for name, values in (item for each in grids for item in each.items()):
-        look_up("setting", name, model.get_params())
         if isinstance(values, str) or not np.iterable(values):
             raise FovealError(f"the grid must give a list of values for {name}, not {values!r}")
     count = sum(np.prod([float(len(values)) for values in each.values()]) for each in grids)
@@ -136,7 +135,7 @@ def _plan(
         for values in itertools.product(*each.values()):
             settings = dict(zip(each, values, strict=True))
             variant, own = clone(model).set_params(**settings), digest.copy()
-            own.update(repr((variant.kind, variant.get_params())).encode())
+            own.update(repr((variant.kind, variant.get_params(deep=False))).encode())
             shown = {name: _cell(value) for name, value in settings.items()}
             runs.append(Run(variant, shown, folder / f"{own.hexdigest()}.json"))
     return runs
