@@ -22,8 +22,11 @@ from foveal.hardware.support.errors import (
     check_count,
     look_up,
 )
+from foveal.hardware.support.memory import check_memory
 
 MAX_STEPS = 30_000
+BATCH_BYTES = 2**27
+"""A batch should take up no more than this, by `Backend.bytes_per_input`."""
 
 
 class Backend(ABC):
@@ -84,6 +87,14 @@ class Backend(ABC):
             raise FovealError("this circuit has no memory to learn with")
         return self._learn(self._checked(inputs), until_fewer_than)
 
+    @property
+    def bytes_per_input(self) -> int:
+        """About what each input of a batch takes up: its spike train and its response."""
+        layers, output = self.circuit.layers, self.circuit.output
+        recorded = sum(layers[name].n_neurons for name in self.record.spikes)
+        outputs = 0 if output is None else output.size_in + 16
+        return self.steps * (recorded + 4 * outputs + 1 + self.circuit.input.size_out // 8)
+
     def memory(self) -> dict[str, np.ndarray]:
         """What has been learned so far."""
         return {}
@@ -104,6 +115,14 @@ class Backend(ABC):
         self.steps, self.record = check_count("steps", steps, most=MAX_STEPS), record
         for layer in record.counts + record.spikes:
             look_up("layer", layer, self.circuit.layers)
+        need = self.steps * self._bytes_per_step()
+        check_memory(f"{self.steps:,} steps on {self.name}", need, "use fewer steps")
+
+    def _bytes_per_step(self) -> int:
+        """What the simulator keeps of each step. A probe's doubles are copied as they are read."""
+        layers = self.circuit.layers
+        probed = layers if self.record.totals else {*self.record.counts, *self.record.spikes}
+        return 17 * sum(layers[name].n_neurons for name in probed) + 8 * self.circuit.input.size_out
 
     def _learn(self, inputs: Inputs, until_fewer_than: int) -> Response:
         responses = []

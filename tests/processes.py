@@ -17,6 +17,13 @@ def python(*arguments, cwd=None, **environment):
     )
 
 
+def capped(*arguments, **options):
+    """Run `python -c` with its address space limited to 4 GB, as `ulimit -v` does."""
+    code, *rest = arguments
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_AS, (2**32, 2**32))"
+    return python("-c", f"{limit}\n{code}", *rest, **options)
+
+
 def output_of(code, *arguments, **options):
     done = python("-c", code, *arguments, **options)
     assert done.returncode == 0, done.stderr

@@ -3,7 +3,7 @@
 import copy
 import os
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from importlib.metadata import version
@@ -26,13 +26,15 @@ from foveal.data.files import PathLike
 from foveal.data.pictures import read_picture
 from foveal.data.preparation import PREPARATIONS, choose_preparation
 from foveal.hardware import get_backend
-from foveal.hardware.backend import Backend
+from foveal.hardware.backend import BATCH_BYTES, MAX_STEPS, Backend
 from foveal.hardware.circuit import Circuit, Inputs, Record, Response
-from foveal.hardware.support.errors import FovealError, UselessModelError, look_up
+from foveal.hardware.support.errors import FovealError, UselessModelError, check_count, look_up
+from foveal.hardware.support.memory import check_memory
 from foveal.hardware.support.progress import announce, log, progress
 from foveal.hardware.support.threads import get_threads, in_parallel
 from foveal.networks.checkpoint import Checkpoint
 
+MAX_EPOCHS = 100_000
 IMAGES_PER_THREAD = 8
 USUAL_PIXELS = 1024
 """Images larger than this go in smaller batches than the backend asks for."""
@@ -88,6 +90,10 @@ class Classifier(Estimator):
         """Fail now on any setting that `fit` would fail on, whatever the data."""
 
     @abstractmethod
+    def check_size(self, size: Size, n_images: int = 2, n_classes: int = 2) -> None:
+        """Fail now if training on images of this size is impossible, or would not fit in memory."""
+
+    @abstractmethod
     def _fit(self, images: np.ndarray, targets: np.ndarray, checkpoint: Checkpoint) -> np.ndarray:
         """Set `encoder_`, `parameters_` and `training_`. Targets index `classes_`.
 
@@ -137,9 +143,11 @@ class Classifier(Estimator):
         classes, targets = np.unique(as_labels(y, len(images)), return_inverse=True)
         if len(classes) < 2:
             raise FovealError(f"training needs two classes or more; all are {classes[0].item()!r}")
+        size = (images.shape[1], images.shape[2])
+        self.check_size(size, len(images), len(classes))
         # A fit that fails or is interrupted leaves this model as it was.
         trained = type(self)(**self.get_params(deep=False))
-        trained.classes_, trained.size_ = classes, (images.shape[1], images.shape[2])
+        trained.classes_, trained.size_ = classes, size
         trained.preparation_ = choose_preparation(images)
         prints, keeper = fingerprints(images), Checkpoint()
         if checkpoint is not None:
@@ -217,13 +225,32 @@ class Classifier(Estimator):
         return float(np.average(correct, weights=sample_weight))  # type: ignore[arg-type]
 
     def spikes(
-        self, images: ArrayLike, *, backend: str = "fast", steps: int | None = None
+        self,
+        images: ArrayLike,
+        *,
+        layers: str | Sequence[str] | None = None,
+        backend: str = "fast",
+        steps: int | None = None,
     ) -> dict[str, np.ndarray]:
-        """Each layer's spikes, as booleans of shape (images, steps, neurons)."""
-        images = self.checked(images)
-        record = Record(spikes=tuple(self.form(backend).circuit.layers))
-        with self.loaded(backend, steps, record) as loaded:
-            return Response.join([batch.response for batch in self.batches(loaded, images)]).spikes
+        """The spikes of the named `layers`, or of all, as booleans (images, steps, neurons)."""
+        images, form = self.checked(images), self.form(backend)
+        known = form.circuit.layers
+        names = known if layers is None else [layers] if isinstance(layers, str) else layers
+        sizes = {name: look_up("layer", name, known).n_neurons for name in names}
+        steps = form.steps if steps is None else check_count("steps", steps, most=MAX_STEPS)
+        check_memory(
+            f"the spikes of {len(images):,} images",
+            len(images) * steps * sum(sizes.values()),
+            f"give fewer images, or choose layers from {', '.join(known)}",
+        )
+        rasters = {name: np.empty((len(images), steps, n), bool) for name, n in sizes.items()}
+        with self.loaded(backend, steps, Record(spikes=tuple(sizes))) as loaded:
+            done = 0
+            for batch in self.batches(loaded, images):
+                for name, raster in rasters.items():
+                    raster[done : done + len(batch.answers)] = batch.response.spikes[name]
+                done += len(batch.answers)
+        return rasters
 
     def to_nengo(self) -> nengo.Network:
         """The network as it runs. Its attribute `input` is the node that drives it."""
@@ -325,7 +352,8 @@ class Classifier(Estimator):
     def batches(self, backend: Backend, images: np.ndarray) -> Iterator[Batch]:
         """Run checked images, few enough at a time that memory stays flat."""
         usual = max(1, images[0].size // USUAL_PIXELS)
-        size = min(backend.batch_hint, max(backend.batch_hint // usual, 4 * get_threads()))
+        size = max(backend.batch_hint // usual, 4 * get_threads())
+        size = min(size, backend.batch_hint, 1 + BATCH_BYTES // backend.bytes_per_input)
         # Threads that each encode, run and read out leave less to wait for than stages in turn.
         grain = 1 + IMAGES_PER_THREAD // usual if backend.thread_safe else size
 

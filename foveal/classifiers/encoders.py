@@ -1,6 +1,7 @@
 """Encoders turn images into the inputs of a network: (images, rows, columns, channels), 0 to 1."""
 
 import dataclasses
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from foveal import retina
+from foveal.data.arrays import Size
 from foveal.hardware.support.errors import (
     FovealError,
     check_count,
@@ -16,10 +18,12 @@ from foveal.hardware.support.errors import (
     check_share,
     look_up,
 )
+from foveal.hardware.support.memory import check_memory
 from foveal.hardware.support.threads import in_parallel
 from foveal.retina.cells import as_intensity, cell_names
 from foveal.retina.rank_order import FLOOR, ROUNDING
 
+MAX_ORIENTATIONS = 180
 CHUNK_PIXELS = 2**17
 """As much as stays in a CPU's cache through an encoder's passes."""
 
@@ -35,19 +39,23 @@ class Encoder(ABC):
         images = np.asarray(images)
         if images.ndim != 3 or not images.size:
             raise FovealError(f"an encoder takes (images, rows, columns), not {images.shape}")
+        shape = (len(images), *self.output_shape(images.shape[1:]))
+        check_memory(f"encoding to {shape}", 4 * math.prod(shape), "give fewer or smaller images")
         step = 1 + CHUNK_PIXELS // images[0].size
         prepare = retina.deskew if self.deskew else as_intensity
-        first = self._encode(prepare(images[:step]))
-        encoded = np.empty((len(images), *first.shape[1:]), np.float32)
-        encoded[:step] = first
+        encoded = np.empty(shape, np.float32)
 
         def work(part: slice) -> None:
-            given, own = images[step:][part], encoded[step:][part]
+            given, own = images[part], encoded[part]
             for k in range(0, len(given), step):
                 own[k : k + step] = self._encode(prepare(given[k : k + step]))
 
-        in_parallel(work, len(images[step:]), grain=step)
+        in_parallel(work, len(images), grain=step)
         return encoded
+
+    def output_shape(self, size: Size) -> tuple[int, int, int]:
+        """The rows, columns and channels that it makes of an image of (rows, columns)."""
+        return size[0], size[1], 1
 
     @abstractmethod
     def _encode(self, images: np.ndarray) -> np.ndarray: ...
@@ -82,6 +90,11 @@ class Pixels(Encoder):
     def __post_init__(self) -> None:
         object.__setattr__(self, "stride", check_count("stride", self.stride))
 
+    def output_shape(self, size: Size) -> tuple[int, int, int]:
+        if self.stride > min(size):
+            raise FovealError(f"a stride of {self.stride} leaves nothing of {size[0]}x{size[1]}")
+        return size[0] // self.stride, size[1] // self.stride, 1
+
     def _encode(self, images: np.ndarray) -> np.ndarray:
         step = self.stride
         if step > 1:
@@ -99,8 +112,11 @@ class Prewitt(Encoder):
     orientations: int = 2
 
     def __post_init__(self) -> None:
-        for name in ("stride", "orientations"):
-            object.__setattr__(self, name, check_count(name, getattr(self, name)))
+        for name, most in (("stride", None), ("orientations", MAX_ORIENTATIONS)):
+            object.__setattr__(self, name, check_count(name, getattr(self, name), most=most))
+
+    def output_shape(self, size: Size) -> tuple[int, int, int]:
+        return -(-size[0] // self.stride), -(-size[1] // self.stride), 2 * self.orientations
 
     def _encode(self, images: np.ndarray) -> np.ndarray:
         edges = retina.prewitt_edges(images, orientations=self.orientations)

@@ -10,8 +10,9 @@ import numpy as np
 
 from foveal.classifiers.base import Classifier
 from foveal.classifiers.encoders import Encoder, restore_encoder
+from foveal.data.arrays import check_size
 from foveal.data.files import PathLike, read_npz, replacing
-from foveal.data.preparation import PREPARATIONS
+from foveal.data.preparation import DIGIT_SIZE, PREPARATIONS
 from foveal.hardware.support.errors import FovealError, look_up
 
 FORMAT = "foveal-model"
@@ -59,9 +60,14 @@ def load(model: PathLike) -> Any:
             **{key: tuple(v) if isinstance(v, list) else v for key, v in settings.items()}
         )
         loaded.classes_, loaded.seen_ = arrays["classes"], arrays["seen"]
-        loaded.size_, loaded.encoder_ = tuple(header["size"]), restore_encoder(header["encoder"])
+        loaded.size_, loaded.encoder_ = (
+            check_size(header["size"]),
+            restore_encoder(header["encoder"]),
+        )
         loaded.preparation_ = header["preparation"]
         look_up("preparation", loaded.preparation_, PREPARATIONS)
+        if loaded.preparation_ == "digit" and loaded.size_ != DIGIT_SIZE:
+            raise FovealError("its image size does not fit its preparation")
         loaded.provenance_, loaded.training_ = header["provenance"], header["training"]
         loaded._unpack(header["network"], arrays)
     except (LookupError, TypeError, ValueError) as error:

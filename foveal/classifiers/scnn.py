@@ -9,18 +9,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from foveal.classifiers.answers import SILENCE, UNFAMILIAR, Answers
-from foveal.classifiers.base import Batch, Classifier, Form
+from foveal.classifiers.base import MAX_EPOCHS, Batch, Classifier, Form
 from foveal.classifiers.checkup import Checkup
 from foveal.classifiers.encoders import Encoder, RankOrder, make_encoder
-from foveal.classifiers.scnn_presets import PRESETS
+from foveal.classifiers.scnn_presets import PRESETS, Plan
+from foveal.data.arrays import Size
 from foveal.data.dataset import hold_out
 from foveal.hardware import get_backend
 from foveal.hardware.backend import MAX_STEPS, Backend
 from foveal.hardware.circuit import Circuit
 from foveal.hardware.support.errors import FovealError, check_count, look_up
+from foveal.hardware.support.memory import check_memory
 from foveal.hardware.support.progress import log
 from foveal.networks.checkpoint import Checkpoint
 from foveal.networks.scnn.familiarity import MOST_UNFAMILIAR, Familiarity, signature, watched_layers
+from foveal.networks.scnn.memory import training_bytes
 from foveal.networks.scnn.network import running_circuit
 from foveal.networks.scnn.parameters import NEURONS, Parameters
 
@@ -86,6 +89,8 @@ class SpikingCNN(Classifier):
         """The output for each class over time, smoothed over 5 ms: (images, steps, classes)."""
         images = self.checked(images)
         with self.loaded(backend, steps) as loaded:
+            need = 24 * len(images) * loaded.steps * len(self.classes_)
+            check_memory(f"the traces of {len(images):,} images", need, "give fewer images")
             output = np.concatenate([b.response.output for b in self.batches(loaded, images)])
         return nengo.Lowpass(TRACE_SYNAPSE).filt(output, dt=loaded.circuit.dt, axis=1, y0=0)
 
@@ -96,6 +101,24 @@ class SpikingCNN(Classifier):
         check_count("seed", self.seed, least=0)
         self._changes()
         get_backend("tensorflow").require()
+
+    def check_size(self, size: Size, n_images: int = 2, n_classes: int = 2) -> None:
+        plan = self._plan(n_images, size)
+        need = training_bytes(
+            plan.encoder.output_shape(size),
+            plan.filters,
+            n_classes=n_classes,
+            batch_size=plan.batch_size,
+            steps=int(self.steps),
+            n_initial=min(n_images, _initial_images(size)),
+            n_validation=min(int(VALIDATION_SHARE * n_images), MAX_VALIDATION_IMAGES),
+        )
+        filters = ",".join(map(str, plan.filters))
+        what = f"training {filters} filters on {size[0]}x{size[1]} images for {self.steps:,} steps"
+        check_memory(what, need, "use fewer filters, smaller images or fewer steps")
+
+    def _plan(self, n_images: int, size: Size) -> Plan:
+        return dataclasses.replace(PRESETS[self.preset](n_images, size), **self._changes())
 
     def _preset_encoder(self) -> Encoder:
         return RankOrder()
@@ -110,7 +133,7 @@ class SpikingCNN(Classifier):
                 raise FovealError(f"filters must be a count for each layer, not {self.filters!r}")
             changes["filters"] = tuple(check_count("each of filters", n) for n in self.filters)
         if self.epochs is not None:
-            changes["epochs"] = check_count("epochs", self.epochs)
+            changes["epochs"] = check_count("epochs", self.epochs, most=MAX_EPOCHS)
         if self.augment is not None:
             changes["augment"] = bool(self.augment)
         return changes
@@ -121,7 +144,7 @@ class SpikingCNN(Classifier):
         from foveal.networks.scnn.initial import initial_parameters
         from foveal.networks.scnn.training import train
 
-        plan = dataclasses.replace(PRESETS[self.preset](len(images), self.size_), **self._changes())
+        plan = self._plan(len(images), self.size_)
         self.encoder_ = encode = plan.encoder
         share = min(VALIDATION_SHARE, MAX_VALIDATION_IMAGES / len(images))
         taught, held = hold_out(targets, share, self.seed)
@@ -138,7 +161,7 @@ class SpikingCNN(Classifier):
             return Examples(inputs, taught_targets)
 
         rng = np.random.default_rng(self.seed)
-        glimpse = encode(images[rng.permutation(taught)[: 8 + INITIAL_PIXELS // images[0].size]])
+        glimpse = encode(images[rng.permutation(taught)[: _initial_images(self.size_)]])
         if not glimpse.any():
             raise FovealError("the training images are blank: the encoder finds nothing in them")
         initial = initial_parameters(
@@ -231,7 +254,14 @@ class SpikingCNN(Classifier):
             readout=arrays["readout"],
         )
         own = self.parameters_
+        if self.encoder_.output_shape(self.size_) != own.input_shape:
+            raise FovealError("its image size and encoder do not fit its weights")
         units = own.shapes[-1][0] * own.shapes[-1][1] * sum(own.filters[-2:])
         shapes = {arrays["means"].shape, arrays["bases"].shape[:2], (len(own.readout), units)}
         if shapes != {(len(self.classes_), units)}:
             raise FovealError("its read-out does not fit its classes")
+
+
+def _initial_images(size: Size) -> int:
+    """How many images the first weights are scaled on."""
+    return 8 + INITIAL_PIXELS // (size[0] * size[1])

@@ -1,16 +1,17 @@
 """The Diehl-Cook network as a classifier."""
 
 import dataclasses
+import math
 from typing import Any
 
 import numpy as np
 
 from foveal.classifiers.answers import NON_DIGIT, SILENCE, Answers
-from foveal.classifiers.base import Batch, Classifier, Form
+from foveal.classifiers.base import MAX_EPOCHS, Batch, Classifier, Form
 from foveal.classifiers.checkup import Checkup
 from foveal.classifiers.encoders import Encoder, make_encoder
 from foveal.classifiers.stdp_presets import PRESETS, Plan, digit_tuning
-from foveal.data.arrays import fingerprints
+from foveal.data.arrays import Size, fingerprints
 from foveal.data.dataset import balanced
 from foveal.data.preparation import DIGIT_SIZE
 from foveal.hardware import get_backend
@@ -25,20 +26,23 @@ from foveal.hardware.support.errors import (
     check_positive,
     look_up,
 )
+from foveal.hardware.support.memory import check_memory
 from foveal.hardware.support.progress import log
 from foveal.networks.checkpoint import Checkpoint
 from foveal.networks.diehl_cook import training
 from foveal.networks.diehl_cook.labelling import READOUTS, evidence, leave_one_out, logistic
 from foveal.networks.diehl_cook.loihi_form import loihi_circuit
-from foveal.networks.diehl_cook.network import EXCITATORY, DiehlCookNetwork
+from foveal.networks.diehl_cook.network import DT, EXCITATORY, DiehlCookNetwork
 from foveal.networks.diehl_cook.parameters import Labels, Parameters, Tuning, untrained_weights
-from foveal.networks.diehl_cook.presentation import Stimuli, respond
+from foveal.networks.diehl_cook.presentation import DURATION, Stimuli, respond
 from foveal.networks.diehl_cook.reset import with_fitted_reset
 
 TUNING_IMAGES = 256
 MEASURED_IMAGES = 1000
 LOIHI_LABELS_PER_NEURON = 50
 MAX_WEIGHTS = 2**28
+BYTES_PER_WEIGHT = 48
+"""Nengo's networks and the engine each hold copies, most of them in double precision."""
 
 
 class DiehlCook(Classifier):
@@ -98,6 +102,22 @@ class DiehlCook(Classifier):
             raise FovealError(f"{self.backend} has no STDP; train on fast, reference or tensorflow")
         get_backend(self.backend).require()
 
+    def check_size(self, size: Size, n_images: int = 2, n_classes: int = 2) -> None:
+        plan, advice = self._plan(), "use fewer neurons or smaller images"
+        n_inputs = math.prod(plan.encoder.output_shape(size))
+        what = f"{plan.n_neurons:,} neurons with {n_inputs:,} inputs each"
+        if plan.n_neurons * n_inputs > MAX_WEIGHTS:
+            raise FovealError(f"{what} make over {MAX_WEIGHTS:,} weights; {advice}")
+        # The kernel has room for a spike from every input at every step, and tuning has a sample.
+        per_input = (
+            BYTES_PER_WEIGHT * plan.n_neurons
+            + 4 * round(DURATION / DT)
+            + 12 * min(n_images, TUNING_IMAGES)
+        )
+        check_memory(what, per_input * n_inputs, advice)
+        count = plan.images_to_present(min(n_images, plan.n_images or n_images))
+        check_memory(f"the order of {count:,} images", 16 * count, "use fewer epochs")
+
     def _preset_encoder(self) -> Encoder:
         return look_up("preset", self.preset, PRESETS).encoder
 
@@ -110,6 +130,8 @@ class DiehlCook(Classifier):
         for name in ("epochs", "learning_rate"):
             if getattr(self, name) is not None:
                 changes[name] = check_positive(name, getattr(self, name))
+        if changes.get("epochs", 0) > MAX_EPOCHS:
+            raise FovealError(f"epochs must be at most {MAX_EPOCHS:,}, not {self.epochs!r}")
         return dataclasses.replace(look_up("preset", self.preset, PRESETS), **changes)
 
     def _fit(self, images: np.ndarray, targets: np.ndarray, checkpoint: Checkpoint) -> np.ndarray:
@@ -168,11 +190,6 @@ class DiehlCook(Classifier):
         sample = self._encode(images)
         if not sample.any():
             raise FovealError("the training images are blank: the encoder finds nothing in them")
-        if plan.n_neurons * sample.shape[1] > MAX_WEIGHTS:
-            raise FovealError(
-                f"{plan.n_neurons:,} neurons with {sample.shape[1]:,} inputs each make over "
-                f"{MAX_WEIGHTS:,} weights; use fewer neurons or smaller images"
-            )
         like_the_papers = self.size_ == DIGIT_SIZE and (
             plan.as_published or self.preparation_ == "digit"
         )
@@ -268,5 +285,7 @@ class DiehlCook(Classifier):
         )
         weights, theta, is_reset = arrays["weights"], arrays["theta"], arrays["is_reset"]
         self.parameters_ = Parameters(weights, theta, values["max_rate"], plain, loihi, is_reset)
+        if math.prod(self.encoder_.output_shape(self.size_)) != weights.shape[1]:
+            raise FovealError("its image size and encoder do not fit its weights")
         if any(table.shape[1:] != self.classes_.shape for table in (*plain, *loihi)):
             raise FovealError("its labels do not fit its classes")

@@ -29,6 +29,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except FovealError as error:
         log.error("%s", error)
         return 2
+    except MemoryError as error:
+        log.error("out of memory: %s", str(error) or "use smaller settings or less data")
+        return 2
     except KeyboardInterrupt:
         log.error("interrupted")
         return 130

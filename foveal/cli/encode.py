@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from foveal.cli.output import Result, table
+from foveal.data.arrays import check_size
 from foveal.data.files import check_output, replacing
 from foveal.data.pictures import read_picture, resize
 from foveal.hardware.support.errors import FovealError
@@ -23,7 +24,7 @@ def encode(options: Namespace) -> Result:
         raise FovealError(f"cannot write {out}: its name must end in .{', .'.join(FORMATS)}")
     image = read_picture(Path(options.picture))
     if options.size is not None:
-        image = resize(image, options.size)
+        image = resize(image, check_size(options.size))
     elif image.size > MAX_PIXELS:
         rows, columns = np.ceil(np.multiply(image.shape, (MAX_PIXELS / image.size) ** 0.5)).astype(
             int

@@ -8,6 +8,7 @@ from foveal.classifiers.scnn import SpikingCNN
 from foveal.classifiers.stdp import DiehlCook
 from foveal.cli.output import Result, Unreadable, table
 from foveal.cli.score import report
+from foveal.data.arrays import check_size
 from foveal.data.files import check_output
 from foveal.data.sources import load_dataset
 from foveal.experiments.evaluation import evaluate
@@ -55,6 +56,8 @@ def _train(model: Classifier, options: Namespace) -> Result:
     given = {name: getattr(options, name) for name in ("cells", "orientations", "deskew")}
     model.set_params(**{f"encoder__{k}": value for k, value in given.items() if value is not None})
     model.check_settings()
+    if options.size is not None:
+        model.check_size(check_size(options.size))
     out, unreadable = check_output(options.out, inputs=[options.data]), Unreadable()
     if options.report is not None:
         check_output(options.report, inputs=[options.data, out])

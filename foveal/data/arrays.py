@@ -2,16 +2,36 @@
 
 import hashlib
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from foveal.hardware.support.errors import FovealError
+from foveal.hardware.support.errors import FovealError, check_count
+from foveal.hardware.support.memory import check_memory
 
 Size = tuple[int, int]
 
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 CHUNK_VALUES = 2**20
+MAX_SIDE = 4096
+
+
+def check_size(size: Any) -> Size:
+    """Return `size` if it is rows and columns, with no more pixels than a square of `MAX_SIDE`."""
+    if np.shape(size) != (2,):
+        raise FovealError(f"size must be rows and columns, not {size!r}")
+    rows, columns = (check_count("each side of size", side) for side in size)
+    if rows * columns > MAX_SIDE**2:
+        raise FovealError(f"the size {rows}x{columns} is over the limit, {MAX_SIDE}x{MAX_SIDE}")
+    return rows, columns
+
+
+def empty_images(count: int, size: Size) -> np.ndarray:
+    """Room for `count` images, if they fit in memory along with a copy that is divided in parts."""
+    what = f"{count:,} images of {size[0]}x{size[1]}"
+    check_memory(what, 2 * count * size[0] * size[1], "use a smaller size or fewer images")
+    return np.empty((count, *size), np.uint8)
 
 
 def as_images(images: ArrayLike, size: Size | None = None) -> np.ndarray:

@@ -13,6 +13,7 @@ from typing import BinaryIO
 import numpy as np
 
 from foveal.hardware.support.errors import FovealError
+from foveal.hardware.support.memory import check_memory
 
 PathLike = str | os.PathLike[str]
 
@@ -42,6 +43,7 @@ def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarra
         # Deflate packs at most 1,032 bytes into one, whatever size the directory states.
         if math.prod(shape) * dtype.itemsize > min(member.file_size, 1032 * member.compress_size):
             raise FovealError(f"{member.filename} claims the shape {shape}, but holds less")
+        check_memory(member.filename, math.prod(shape) * dtype.itemsize, "save a part of it")
         stream.seek(0)
         return np.lib.format.read_array(stream, allow_pickle=False)
 

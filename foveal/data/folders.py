@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from foveal.data.arrays import Size
+from foveal.data.arrays import Size, empty_images
 from foveal.data.dataset import Dataset, Parts
 from foveal.data.pictures import UnreadablePictureError, find_pictures, read_picture, resize
 from foveal.hardware.support.errors import FovealError
@@ -37,7 +37,7 @@ def read_folder(
     if not paths:
         raise FovealError(f"{folder} holds no pictures and no IDX files")
     size = size or _typical_size(paths)
-    images = np.empty((len(paths), *size), np.uint8)
+    images = empty_images(len(paths), size)
     readable = np.ones(len(paths), bool)
 
     def read(index: int) -> UnreadablePictureError | None:

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from foveal.data.archives import read_idx_set
-from foveal.data.arrays import Size, as_images
+from foveal.data.arrays import Size, as_images, empty_images
 from foveal.data.dataset import Dataset, Parts, hold_out
 from foveal.hardware.support.errors import FovealError
 from foveal.hardware.support.progress import log
@@ -98,10 +98,13 @@ def _read_vehicles(paths: list[Path], size: Size | None) -> Parts:
             path = PurePosixPath(member.name)
             wanted = path.parent.name in VEHICLE_CLASSES and path.match("[!.]*.jpg")
             if wanted and (stream := archive.extractfile(member)):
-                pictures[path] = resize(read_picture(stream), size or VEHICLE_SIZE)
+                pictures[path] = read_picture(stream)
     order = sorted(pictures)
     labels = np.array([path.parent.name for path in order])
-    return Parts(Dataset(np.stack([pictures[path] for path in order]), labels))
+    images = empty_images(len(order), size := size or VEHICLE_SIZE)
+    for image, path in zip(images, order, strict=True):
+        image[:] = resize(pictures[path], size)
+    return Parts(Dataset(images, labels))
 
 
 def _idx_files(*digests: str) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foveal.data.arrays import Size, as_images
+from foveal.data.arrays import Size, as_images, empty_images
 from foveal.data.pictures import resize
 
 
@@ -11,8 +11,8 @@ def photo_patches(count: int, size: Size, seed: int = 0) -> np.ndarray:
     from sklearn.datasets import load_sample_images
 
     photos, rng = as_images(load_sample_images().images), np.random.default_rng(seed)
-    patches = []
-    for side in rng.integers(60, 300, count):
+    patches = empty_images(count, size)
+    for patch, side in zip(patches, rng.integers(60, 300, count), strict=True):
         photo, top, left = rng.integers(np.subtract(photos.shape, (0, side, side)))
-        patches.append(resize(photos[photo, top : top + side, left : left + side], size))
-    return np.stack(patches)
+        patch[:] = resize(photos[photo, top : top + side, left : left + side], size)
+    return patches

@@ -9,7 +9,7 @@ from typing import IO
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from foveal.data.arrays import Size
+from foveal.data.arrays import Size, empty_images
 from foveal.data.files import PathLike
 from foveal.hardware.support.errors import FovealError
 
@@ -119,4 +119,7 @@ def fit_size(images: np.ndarray, size: Size) -> np.ndarray:
     if all(wanted <= n <= CROP_LIMIT * wanted for n, wanted in zip(given, size, strict=True)):
         top, left = (given[0] - size[0]) // 2, (given[1] - size[1]) // 2
         return np.ascontiguousarray(images[:, top : top + size[0], left : left + size[1]])
-    return np.stack([resize(image, size) for image in images])
+    resized = empty_images(len(images), size)
+    for image, place in zip(images, resized, strict=True):
+        place[:] = resize(image, size)
+    return resized

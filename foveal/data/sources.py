@@ -8,16 +8,15 @@ import numpy as np
 
 from foveal.data import named
 from foveal.data.archives import IDX_IMAGES, find_idx_images, read_idx_set, read_npz_set
-from foveal.data.arrays import Size
+from foveal.data.arrays import Size, check_size
 from foveal.data.dataset import HELD_OUT_SHARE, Dataset, Parts, hold_out
 from foveal.data.files import PathLike
 from foveal.data.folders import OnUnreadable, Prepare, read_folder
 from foveal.data.pictures import fit_size, resize
-from foveal.hardware.support.errors import FovealError, check_count
+from foveal.hardware.support.errors import FovealError
 from foveal.hardware.support.progress import log
 
 NAMES = ("sample", *named.DOWNLOADS)
-MAX_SIDE = 4096
 
 
 def load_dataset(
@@ -89,9 +88,7 @@ def read_source(
     on_unreadable: OnUnreadable | None = None,
 ) -> Parts:
     """Everything in a source. `prepare` brings picture files to size; arrays go by `fit_size`."""
-    if size is not None:
-        rows, columns = (check_count("each side of size", side, most=MAX_SIDE) for side in size)
-        size = rows, columns
+    size = None if size is None else check_size(size)
     parts = _read(source, size, prepare, on_unreadable)
     size = size or (parts.train.images.shape[1], parts.train.images.shape[2])
     return Parts(*(Dataset(fit_size(part.images, size), part.labels) for part in parts if part))

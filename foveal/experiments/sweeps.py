@@ -77,7 +77,8 @@ def sweep(
     get_backend(backend).require()
     out, jobs = check_writable(out), jobs and check_count("jobs", jobs)
     material = Material(train, test, None if outliers is None else as_images(outliers), backend)
-    runs = _plan(model, grid, list(seeds), material, out.with_name(f"{out.name}.runs"))
+    seeds = list(itertools.islice(seeds, MAX_RUNS + 1))
+    runs = _plan(model, grid, seeds, material, out.with_name(f"{out.name}.runs"))
     make_folder(runs[0].record.parent)
     measured = {
         run.record: json.loads(run.record.read_bytes()) for run in runs if run.record.exists()
@@ -123,7 +124,7 @@ def _plan(
             raise FovealError(f"the grid must give a list of values for {name}, not {values!r}")
     count = sum(np.prod([float(len(values)) for values in each.values()]) for each in grids)
     if not 0 < count <= MAX_RUNS:
-        raise FovealError(f"the grid has {count:,.0f} runs; it may have from 1 to {MAX_RUNS:,}")
+        raise FovealError(f"the grid and the seeds must make from 1 to {MAX_RUNS:,} runs")
 
     digest = hashlib.blake2b(f"{foveal.__version__} {material.backend}".encode(), digest_size=12)
     for part in (material.train, material.test):

@@ -18,7 +18,7 @@ Outcomes = Iterator[tuple[Any, Any]]
 
 def in_processes(work: Work, tasks: Sequence[Any], shared: Any, jobs: int | None) -> Outcomes:
     crashed = []
-    for task, outcome in _in_pool(work, tasks, shared, jobs or get_threads()):
+    for task, outcome in _in_pool(work, tasks, shared, min(jobs or get_threads(), len(tasks))):
         if isinstance(outcome, BrokenExecutor):
             crashed.append(task)
         else:

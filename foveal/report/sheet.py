@@ -8,11 +8,13 @@ from matplotlib.figure import Figure
 
 from foveal import retina
 from foveal.hardware.support.errors import FovealError, check_share
+from foveal.hardware.support.memory import check_memory
 from foveal.report.figures import panels, show
 from foveal.retina.cells import cell_names
 
 SHARES = (0.1, 0.2, 0.3, 1.0)
 LEAST_SIDE = 7
+BYTES_PER_PIXEL = 250
 
 
 class Reconstruction(NamedTuple):
@@ -36,6 +38,8 @@ def encoding_sheet(
     names = cell_names(cells)
     if min(image.shape) < LEAST_SIDE:
         raise FovealError(f"the picture must be at least {LEAST_SIDE}x{LEAST_SIDE} pixels")
+    what = "drawing a picture of {}x{}".format(*image.shape)
+    check_memory(what, BYTES_PER_PIXEL * image.size, "use a smaller size")
     responses = retina.ganglion_responses(image, cells=names)
     if focal:
         code = retina.focal(image, cells=names, keep=keep)

@@ -111,6 +111,9 @@ class Cuda(Backend):
     def _upload(self, values: Any) -> Any:
         return self._cuda.to_device(np.ascontiguousarray(values, np.float32))
 
+    def _bytes_per_step(self) -> int:
+        return self.circuit.network.n_neurons // 8
+
     def _run(self, inputs: Inputs) -> Response:
         if isinstance(inputs, SpikeTrains):
             refuse(self._stages[0].layer.ensemble, "takes constant currents on this backend")

@@ -7,7 +7,7 @@ import numpy as np
 from foveal.hardware.backend import Backend
 from foveal.hardware.circuit import Circuit, Inputs, Record, Response
 from foveal.hardware.fast.cells import float_cell
-from foveal.hardware.fast.engine import Core, Engine, spike_height
+from foveal.hardware.fast.engine import BYTES_PER_SPIKE, Core, Engine, spike_height
 from foveal.hardware.fast.wiring import Patch, cut_tiles, patches_of, tile_of
 from foveal.hardware.graph import Graph, Layer, read_graph, refuse
 
@@ -36,6 +36,9 @@ class Fast(Backend):
         ]
         core = Core(cells, _patches(graph, dt), np.float32, entry_dtype=np.float32)
         self._engine = Engine(self.circuit, graph, core, self.steps, self.record)
+
+    def _bytes_per_step(self) -> int:
+        return BYTES_PER_SPIKE * self.circuit.network.n_neurons
 
     def _run(self, inputs: Inputs) -> Response:
         return self._engine.run(inputs)

@@ -28,11 +28,15 @@ from foveal.hardware.fast.wiring import (
 )
 from foveal.hardware.graph import Graph, Layer, refuse
 from foveal.hardware.jit.lanes import aligned_zeros
+from foveal.hardware.support.errors import FovealError
+from foveal.hardware.support.memory import check_memory
 from foveal.hardware.support.threads import in_parallel
 from numpy.typing import DTypeLike
 
 NEURON_STEPS_PER_THREAD = 2_000_000
 """Less work than this does not pay for starting a thread."""
+BYTES_PER_SPIKE = 6
+"""A workspace has room for a spike from every neuron at every step."""
 
 
 class Core(NamedTuple):
@@ -190,7 +194,11 @@ class Engine:
         return places, column
 
     def _new_workspace(self) -> Workspace:
-        widest = int(np.diff(self.tiles.slot).max())
+        widest, most = int(np.diff(self.tiles.slot).max()), int(self.tiles.first[-1]) * self.steps
+        if most >= 2**32:  # the kernel numbers spikes in 32 bits
+            raise FovealError(f"the engine runs under {2**32:,} neuron steps; use fewer steps")
+        what = f"a thread for {self.steps:,} steps"
+        check_memory(what, BYTES_PER_SPIKE * most, "use fewer steps or threads")
 
         def scratch(cells: Any) -> kernel.Scratch:
             size, dtype, state = cells[0].size, cells[0].dtype, STATES[type(cells)]
@@ -204,8 +212,6 @@ class Engine:
         if self._entry_cells is not None:
             gain = self.graph.layers[0].ensemble.gain.astype(self._core.entry_dtype)
             entry = kernel.Entry(self._entry_cells, gain, scratch(self._entry_cells))
-        # Room for a spike from every neuron at every step. Only what is used takes up memory.
-        most = int(self.tiles.first[-1]) * self.steps
         spikes = kernel.Spikes(
             np.zeros(len(self.tiles.first), np.intp),
             np.empty(most, np.uint16),

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from foveal.hardware.backend import Backend
 from foveal.hardware.circuit import Inputs, Record, Response
-from foveal.hardware.fast.engine import Core, Engine
+from foveal.hardware.fast.engine import BYTES_PER_SPIKE, Core, Engine
 from foveal.hardware.fast.wiring import Patch, Synapses, cut_tiles, tile_of
 from foveal.hardware.graph import Layer, refuse
 from foveal.hardware.loihi.compartments import Compartment, compartment_of
@@ -32,6 +32,9 @@ class FastEmulator(Backend):
         self._ask_for(steps, record)  # NengoLoihi's build is slow, and depends on neither
         self._engine.adjust(self.steps, record)
         return self
+
+    def _bytes_per_step(self) -> int:
+        return BYTES_PER_SPIKE * self.circuit.network.n_neurons
 
     def _run(self, inputs: Inputs) -> Response:
         return self._engine.run(inputs)

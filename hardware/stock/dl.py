@@ -19,6 +19,7 @@ _builder_modules = ["foveal.hardware.stock.dl_builders"]
 CPU_MINIBATCH_VALUES = 2**19
 GPU_MINIBATCH_VALUES = 2**22
 MAX_MINIBATCH = 128
+MAX_MINIBATCH_BYTES = 2**31
 
 
 def register_builders(module: str) -> None:
@@ -69,7 +70,8 @@ class TensorFlow(Backend):
                 planner=nengo_dl.graph_optimizer.noop_planner,
             )
         budget = GPU_MINIBATCH_VALUES if nengo_dl.utils.tf_gpu_installed else CPU_MINIBATCH_VALUES
-        fitting = min(max(budget // network.n_neurons, 1), MAX_MINIBATCH)
+        room = MAX_MINIBATCH_BYTES // (self.steps * self._bytes_per_step())
+        fitting = max(min(budget // network.n_neurons, room, MAX_MINIBATCH), 1)
         self._minibatch = 1 if learns else 2 ** (fitting.bit_length() - 1)
         with quietly():
             self._simulator = nengo_dl.Simulator(

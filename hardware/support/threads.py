@@ -10,6 +10,8 @@ from foveal.hardware.support.errors import check_count
 
 T = TypeVar("T")
 
+MAX_THREADS = 1024
+
 # Read by us, BLAS and TensorFlow as they start, here and in child processes.
 _LIMITS = (
     "FOVEAL_THREADS",
@@ -35,7 +37,7 @@ def set_threads(count: int) -> None:
     """Limit the threads of all later work. TensorFlow keeps the limit that it started with."""
     from threadpoolctl import threadpool_limits
 
-    count = check_count("threads", count)
+    count = check_count("threads", count, most=MAX_THREADS)
     os.environ.update(dict.fromkeys(_LIMITS, str(count)))
     threadpool_limits(count)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from foveal.hardware.support.errors import FovealError
+from foveal.hardware.support.errors import FovealError, check_positive
 from foveal.networks.read_only import ReadOnly
 
 PIXEL_RATE = 255 / 4
@@ -75,6 +75,7 @@ class Parameters(ReadOnly):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        check_positive("max_rate", self.max_rate)
         tables = (
             self.theta,
             self.labels.class_counts,

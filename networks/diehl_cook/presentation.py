@@ -8,6 +8,7 @@ from foveal.hardware.backend import MAX_STEPS, Backend
 from foveal.hardware.circuit import Response, SpikeTrains, batch_part
 from foveal.hardware.jit.compiling import inline, kernel
 from foveal.hardware.support.errors import FovealError, check_count
+from foveal.hardware.support.memory import check_memory
 from foveal.hardware.support.threads import in_parallel
 from foveal.networks.diehl_cook.network import EXCITATORY
 
@@ -86,6 +87,7 @@ def poisson_trains(rates: np.ndarray, scale: float, seeds: np.ndarray, steps: in
         raise FovealError("each item needs a seed, and rates that are neither negative nor NaN")
     room = (1.05 * expected + 600).astype(np.intp)  # over ten standard deviations to spare
     stop = room.cumsum()
+    check_memory("the input spikes", 6 * int(stop[-1]), "use fewer steps or smaller images")
     neuron, step = np.zeros(stop[-1], np.uint32), np.zeros(stop[-1], np.uint16)
     trains = SpikeTrains(stop - room, stop, neuron, step)
 

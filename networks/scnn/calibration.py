@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+from foveal.hardware.backend import BATCH_BYTES
 from foveal.hardware.circuit import Record, Response
 from foveal.hardware.fast.backend import Fast
 from foveal.hardware.support.progress import progress
@@ -93,7 +94,10 @@ def _spike(parameters: Parameters, examples: Examples, record: Record) -> Iterat
         Fast(circuit, parameters.steps, record) as backend,
         progress("spiking", len(examples.targets)) as bar,
     ):
-        for inputs in examples.batches(max(2, BATCH_NEURONS // circuit.network.n_neurons)):
+        size = min(
+            BATCH_NEURONS // circuit.network.n_neurons, BATCH_BYTES // backend.bytes_per_input
+        )
+        for inputs in examples.batches(max(2, size)):
             yield backend.run(inputs.reshape(len(inputs), -1))
             bar.update(len(inputs))
 

@@ -1,12 +1,14 @@
 """What defines a spiking CNN."""
 
+import math
 from dataclasses import dataclass
 from itertools import pairwise
 
 import nengo
 import numpy as np
+from foveal.hardware.backend import MAX_STEPS
 from foveal.hardware.neurons import QuantizedLIF
-from foveal.hardware.support.errors import FovealError, look_up
+from foveal.hardware.support.errors import FovealError, check_count, check_positive, look_up
 from foveal.networks.read_only import ReadOnly
 
 AMPLITUDE = 0.01
@@ -55,9 +57,14 @@ class Parameters(ReadOnly):
     def __post_init__(self) -> None:
         super().__post_init__()
         look_up("neuron", self.neuron, NEURONS)
+        check_positive("input_gain", self.input_gain)
+        check_count("steps", self.steps, most=MAX_STEPS)
+        check_count("settling", self.settling, least=0)
+        if self.synapse is not None:
+            check_positive("synapse", self.synapse)
         channels = (self.input_shape[2], *self.filters)
         wanted = [(3, 3, *pair) for pair in pairwise(channels)]
-        units = np.prod(self.shapes[-1])
+        units = math.prod(self.shapes[-1])
         if [k.shape for k in self.kernels] != wanted or self.readout.shape[1:] != (units,):
             raise FovealError("the shapes of the weights do not fit together")
         if not all(np.isfinite(w).all() for w in (*self.kernels, *self.biases, self.readout)):

@@ -95,3 +95,19 @@ def test_shipped_models(name, digits):
     model, few = foveal.load(name), digits[1].limit(300)
     assert model.has_seen(few.images).all()
     assert model.score(few.images, few.labels) > (0.88 if name == "digits-stdp" else 0.98)
+
+
+@pytest.mark.parametrize("kind", ["scnn", "stdp"])
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda header, _: header.update(size=[10**5, 10**5]), "over the limit"),
+        (lambda header, _: header.update(size=[4000, 4000]), "does not fit its preparation"),
+        (lambda header, _: header.update(size=[30, 30], preparation="resize"), "fit its weights"),
+        (lambda header, _: header["network"].update(steps=10**9, max_rate=-1), "damaged"),
+    ],
+)
+def test_a_header_that_does_not_fit_the_weights(kind, change, message, tmp_path):
+    source = Path(__file__).with_name("format-1") / f"{kind}.npz"
+    with pytest.raises(FovealError, match=message):
+        foveal.load(rewritten(source, tmp_path / "changed.npz", change))

@@ -1,0 +1,36 @@
+"""About how much memory training a CNN takes. The factors are from measured peaks."""
+
+import math
+from itertools import pairwise
+
+from foveal.networks.scnn.parameters import Shape, layer_shapes
+
+BYTES_PER_WEIGHT = 600
+"""The optimizer's copies are the least of it: the engine lays a folded kernel out row by row."""
+BYTES_PER_NEURON = 250
+BYTES_PER_ACTIVITY = 20
+"""For each neuron and each image of a batch or class of the read-out, with the gradients."""
+BYTES_PER_INITIAL_ACTIVITY = 36
+BYTES_PER_NEURON_STEP = 6
+
+
+def training_bytes(
+    input_shape: Shape,
+    filters: tuple[int, ...],
+    *,
+    n_classes: int,
+    batch_size: int,
+    steps: int,
+    n_initial: int,
+    n_validation: int,
+) -> int:
+    """`n_initial` images scale the first weights, and `n_validation` calibrate the last."""
+    sizes = [math.prod(shape) for shape in (input_shape, *layer_shapes(input_shape, filters)[:-1])]
+    weights = sum(9 * a * b for a, b in pairwise((input_shape[2], *filters)))
+    starting = BYTES_PER_INITIAL_ACTIVITY * n_initial * max(sizes)
+    network = BYTES_PER_WEIGHT * weights + BYTES_PER_NEURON * sum(sizes)
+    descending = BYTES_PER_ACTIVITY * (batch_size * sum(sizes) + n_classes * sizes[-1])
+    # Calibration keeps the padded output of every validation image, and then a joined copy.
+    outputs = n_validation * 4 * (2 * n_classes + 16)
+    spiking = steps * (BYTES_PER_NEURON_STEP * sum(sizes) + outputs)
+    return max(starting, network + descending + spiking)
