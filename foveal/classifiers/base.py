@@ -287,7 +287,7 @@ class Classifier(Estimator):
         return changed
 
     def save(self, path: PathLike) -> None:
-        """Write the model file. If that fails, an earlier file of that name stays whole."""
+        """Write the model file. It replaces only another model, which stays whole on failure."""
         from foveal.classifiers import model_file
 
         self._check_trained()

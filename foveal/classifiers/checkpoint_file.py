@@ -8,7 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from foveal.data.files import PathLike, check_writable, read_npz, replacing
+from foveal.data.files import PathLike, read_npz
+from foveal.data.outputs import (
+    NAMED_BY_US,
+    check_output,
+    replacing,
+)
 from foveal.hardware.support.errors import FovealError
 from foveal.hardware.support.progress import log
 from foveal.networks.checkpoint import Checkpoint, State
@@ -23,7 +28,7 @@ class CheckpointFile(Checkpoint):
     def __init__(self, stem: PathLike, run: bytes, resume: bool) -> None:
         stem = Path(stem).expanduser()
         digest = hashlib.blake2b(run, digest_size=4).hexdigest()
-        self.path = check_writable(stem.with_name(f"{stem.name}.{digest}.checkpoint"))
+        self.path = check_output(stem.with_name(f"{stem.name}.{digest}.checkpoint"), NAMED_BY_US)
         self._due = time.monotonic() + LEAST_INTERVAL
         self._state: State | None = None
         self._position = 0
@@ -49,7 +54,7 @@ class CheckpointFile(Checkpoint):
     def offer(self, position: int, state: Callable[[], State], *, last: bool = False) -> None:
         started = time.monotonic()
         if position > self._position and (last or started >= self._due):
-            with replacing(self.path) as stream:
+            with replacing(self.path, NAMED_BY_US) as stream:
                 np.savez(stream, allow_pickle=False, position=position, **state())
             now = time.monotonic()
             self._due = now + max(LEAST_INTERVAL, (now - started) / MOST_TIME_SHARE)

@@ -11,7 +11,11 @@ import numpy as np
 from foveal.classifiers.base import Classifier
 from foveal.classifiers.encoders import Encoder, restore_encoder
 from foveal.data.arrays import check_size
-from foveal.data.files import PathLike, read_npz, replacing
+from foveal.data.files import PathLike, read_npz
+from foveal.data.outputs import (
+    MODEL,
+    replacing,
+)
 from foveal.data.preparation import DIGIT_SIZE, PREPARATIONS
 from foveal.hardware.support.errors import FovealError, look_up
 
@@ -43,7 +47,7 @@ def save(model: Classifier, path: PathLike) -> None:
         "classes": model.classes_,
         "seen": model.seen_,
     }
-    with replacing(path) as stream:
+    with replacing(path, MODEL) as stream:
         np.savez_compressed(stream, allow_pickle=False, **arrays)
 
 

@@ -2,12 +2,18 @@
 
 from argparse import Namespace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from foveal.cli.output import Result, table
 from foveal.data.arrays import check_size
-from foveal.data.files import check_output, replacing
+from foveal.data.outputs import (
+    SHEET,
+    SHEET_MARK,
+    check_output,
+    replacing,
+)
 from foveal.data.pictures import read_picture, resize
 from foveal.hardware.support.errors import FovealError
 from foveal.hardware.support.progress import log
@@ -15,11 +21,15 @@ from foveal.report.sheet import encoding_sheet
 from foveal.retina import CELLS
 
 MAX_PIXELS = 300 * 400
-FORMATS = ("png", "jpg", "jpeg", "pdf", "svg")
+FORMATS: dict[str, dict[str, Any]] = {
+    **{name: {"metadata": {"Creator": SHEET_MARK}} for name in ("png", "pdf", "svg")},
+    **{name: {"pil_kwargs": {"comment": SHEET_MARK}} for name in ("jpg", "jpeg")},
+}
+"""For each, how Matplotlib is told to mark the file."""
 
 
 def encode(options: Namespace) -> Result:
-    out = check_output(options.out, inputs=[options.picture])
+    out = check_output(options.out, SHEET, inputs=[options.picture])
     if (kind := out.suffix.lower()[1:] or "png") not in FORMATS:
         raise FovealError(f"cannot write {out}: its name must end in .{', .'.join(FORMATS)}")
     image = read_picture(Path(options.picture))
@@ -33,8 +43,8 @@ def encode(options: Namespace) -> Result:
         image = resize(image, (rows, columns))
     cells = options.cells or tuple(CELLS)
     figure, results = encoding_sheet(image, cells=cells, focal=options.focal, keep=options.keep)
-    with replacing(out) as stream:
-        figure.savefig(stream, format=kind, dpi=110)
+    with replacing(out, SHEET) as stream:
+        figure.savefig(stream, format=kind, dpi=110, **FORMATS[kind])
 
     rows_ = [
         (f"{r.share:.0%}", f"{r.n_spikes:,}", f"{r.psnr:.1f}", f"{r.ssim:.3f}") for r in results

@@ -11,8 +11,13 @@ from PIL import Image
 
 from foveal.classifiers.model_file import load
 from foveal.cli.output import Result, table
-from foveal.data.files import make_folder, replacing
+from foveal.data.outputs import (
+    NAMED_BY_US,
+    make_folder,
+    replacing,
+)
 from foveal.data.pictures import UnreadablePictureError, find_pictures
+from foveal.hardware.support.errors import FovealError
 from foveal.hardware.support.progress import log, progress
 from foveal.hardware.support.threads import get_threads
 
@@ -30,6 +35,13 @@ def predict(options: Namespace) -> Result:
     paths = list(_expand(options.paths))
     rows: list[dict[str, Any]] = [{"path": str(path)} for path in paths]
     readable = []
+    if folder and any(
+        path.name.endswith(".prepared.png") and path.resolve().parent == folder.resolve()
+        for path in paths
+    ):
+        raise FovealError(
+            f"cannot write into {folder}: this command also reads what was saved there"
+        )
     with ThreadPoolExecutor(get_threads()) as pool, progress("reading", len(paths)) as bar:
         for row, image in zip(rows, pool.map(prepare, paths), strict=True):
             bar.update()
@@ -47,7 +59,7 @@ def predict(options: Namespace) -> Result:
         row |= {"confidence": answer.confidence, "reason": answer.reason}
         if folder:
             row["prepared"] = str(folder / f"{number}-{Path(row['path']).stem[:50]}.prepared.png")
-            with replacing(row["prepared"]) as stream:
+            with replacing(row["prepared"], NAMED_BY_US) as stream:
                 Image.fromarray(image).save(stream, "PNG")
     lines = table([_line(row) for row, _ in readable], left=3)
     return Result(rows, lines, status=int(len(readable) < len(rows)))

@@ -12,8 +12,12 @@ from sklearn.base import clone
 from foveal.classifiers.model_file import classifier_type
 from foveal.cli.output import Result, table
 from foveal.data.dataset import Dataset
-from foveal.data.files import make_folder, replacing
 from foveal.data.named import VEHICLE_CLASSES, VEHICLE_SIZE
+from foveal.data.outputs import (
+    NAMED_BY_US,
+    make_folder,
+    replacing,
+)
 from foveal.data.sources import find_in, load_dataset, load_outliers
 from foveal.experiments.evaluation import evaluate
 from foveal.experiments.papers import EXPERIMENTS, Experiment
@@ -49,7 +53,7 @@ def reproduce(options: Namespace) -> Result:
     rows = [_summary(experiment, *pair) for pair in zip(groups, experiment.published, strict=True)]
     for name, figure in _figures(experiment, model, runs, train, test):
         saved.append(folder / f"{options.table}-{name}.png")
-        with replacing(saved[-1]) as stream:
+        with replacing(saved[-1], NAMED_BY_US) as stream:
             stream.write(png(figure))
 
     headings = [

@@ -13,7 +13,10 @@ from foveal.classifiers.model_file import load
 from foveal.cli.output import Result, Unreadable, table
 from foveal.data.arrays import Size
 from foveal.data.dataset import Dataset
-from foveal.data.files import check_output
+from foveal.data.outputs import (
+    REPORT,
+    check_output,
+)
 from foveal.data.pictures import resize
 from foveal.data.sources import labelled_only, load_outliers, read_source
 from foveal.experiments import evaluation
@@ -38,7 +41,7 @@ def _score(
 ) -> tuple[list[Evaluation], int]:
     backends = evaluation.usable_backends(backends)
     if options.report is not None:
-        check_output(options.report, inputs=[options.model, options.data, options.outliers])
+        check_output(options.report, REPORT, inputs=[options.model, options.data, options.outliers])
     model, unreadable = load(options.model), Unreadable()
     test, outliers = test_images(model, options, unreadable), None
     if options.outliers is not None:

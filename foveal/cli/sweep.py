@@ -7,7 +7,10 @@ from typing import Any
 from foveal.classifiers.model_file import classifier_type
 from foveal.cli.output import Result, table
 from foveal.data.dataset import HELD_OUT_SHARE, hold_out
-from foveal.data.files import check_output
+from foveal.data.outputs import (
+    SWEEP_TABLE,
+    check_output,
+)
 from foveal.data.sources import load_dataset, load_outliers
 from foveal.experiments import sweeps
 from foveal.hardware.support.errors import FovealError
@@ -17,7 +20,7 @@ SHOWN = ("accuracy", "accuracy_by_neuron_labels", "rejected", "outliers_rejected
 
 def sweep(options: Namespace) -> Result:
     grid = _grid(options.grid)
-    out = check_output(options.out, inputs=[options.data, options.outliers])
+    out = check_output(options.out, SWEEP_TABLE, inputs=[options.data, options.outliers])
     train, test = load_dataset(options.data, size=options.size)
     if options.validate:
         train, test = (train[part] for part in hold_out(train.labels, HELD_OUT_SHARE))

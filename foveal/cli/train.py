@@ -9,7 +9,11 @@ from foveal.classifiers.stdp import DiehlCook
 from foveal.cli.output import Result, Unreadable, table
 from foveal.cli.score import report
 from foveal.data.arrays import check_size
-from foveal.data.files import check_output
+from foveal.data.outputs import (
+    MODEL,
+    REPORT,
+    check_output,
+)
 from foveal.data.sources import load_dataset
 from foveal.experiments.evaluation import evaluate
 from foveal.hardware.support.errors import FovealError
@@ -58,9 +62,9 @@ def _train(model: Classifier, options: Namespace) -> Result:
     model.check_settings()
     if options.size is not None:
         model.check_size(check_size(options.size))
-    out, unreadable = check_output(options.out, inputs=[options.data]), Unreadable()
+    out, unreadable = check_output(options.out, MODEL, inputs=[options.data]), Unreadable()
     if options.report is not None:
-        check_output(options.report, inputs=[options.data, out])
+        check_output(options.report, REPORT, inputs=[options.data, out])
     train, test = load_dataset(options.data, size=options.size, on_unreadable=unreadable)
     train = train.limit(options.limit)
     model.fit(

@@ -19,7 +19,14 @@ from foveal.classifiers.base import Classifier
 from foveal.classifiers.encoders import Encoder
 from foveal.data.arrays import as_images, fingerprints
 from foveal.data.dataset import Dataset
-from foveal.data.files import PathLike, check_writable, make_folder, replacing
+from foveal.data.files import PathLike
+from foveal.data.outputs import (
+    NAMED_BY_US,
+    SWEEP_TABLE,
+    check_output,
+    make_folder,
+    replacing,
+)
 from foveal.experiments import workers
 from foveal.experiments.evaluation import evaluate
 from foveal.hardware import get_backend
@@ -75,7 +82,7 @@ def sweep(
     are kept in the folder ``<out>.runs`` and are not repeated. A failed one has an ``error``.
     """
     get_backend(backend).require()
-    out, jobs = check_writable(out), jobs and check_count("jobs", jobs)
+    out, jobs = check_output(out, SWEEP_TABLE), jobs and check_count("jobs", jobs)
     material = Material(train, test, None if outliers is None else as_images(outliers), backend)
     seeds = list(itertools.islice(seeds, MAX_RUNS + 1))
     runs = _plan(model, grid, seeds, material, out.with_name(f"{out.name}.runs"))
@@ -99,7 +106,7 @@ def sweep(
             if "error" in outcome:
                 log.error("the run %s failed: %s", run.settings, outcome["error"])
             else:
-                with replacing(run.record) as stream:
+                with replacing(run.record, NAMED_BY_US) as stream:
                     stream.write(json.dumps(outcome).encode())
             measured[run.record] = outcome
             bar.update()
@@ -178,5 +185,5 @@ def _write_table(path: Path, rows: list[Row]) -> None:
     writer = csv.DictWriter(text, [*columns, "error"], lineterminator="\n")
     writer.writeheader()
     writer.writerows(rows)
-    with replacing(path) as stream:
+    with replacing(path, SWEEP_TABLE) as stream:
         stream.write(text.getvalue().encode())

@@ -14,7 +14,11 @@ from foveal.classifiers.base import Classifier
 from foveal.classifiers.scnn import SpikingCNN
 from foveal.classifiers.stdp import DiehlCook
 from foveal.data.dataset import balanced
-from foveal.data.files import PathLike, replacing
+from foveal.data.files import PathLike
+from foveal.data.outputs import (
+    REPORT,
+    replacing,
+)
 from foveal.experiments.evaluation import Evaluation, evaluate
 from foveal.experiments.summary import divergences, figure_rows
 from foveal.hardware.support.text import plain
@@ -57,7 +61,7 @@ def write_report(
             (heading, text, base64.b64encode(png(f)).decode()) for heading, text, f in sections
         ],
     )
-    with replacing(path) as stream:
+    with replacing(path, REPORT) as stream:
         stream.write(page.encode())
 
 

@@ -1,0 +1,111 @@
+"""Writes files without losing any: whole or not at all, and only over one of the same kind."""
+
+import os
+import re
+import secrets
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from foveal.data.files import PathLike
+from foveal.hardware.support.errors import FovealError
+
+MOST_SEARCHED_BYTES = 2**25
+SHEET_MARK = "foveal encoding sheet"
+"""In a sheet's metadata, since nothing else tells it from a picture of the user's."""
+
+
+class Kind(NamedTuple):
+    name: str
+    recognises: Callable[[Path], bool]
+
+
+def _is_model(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive, archive.open("header.npy") as header:
+            return b'"foveal-model"' in header.read(2**20)
+    except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, RuntimeError, ValueError):
+        return False
+
+
+def _holding(pattern: str) -> Callable[[Path], bool]:
+    def recognises(path: Path) -> bool:
+        with path.open("rb") as stream:
+            return bool(re.search(pattern.encode(), stream.read(MOST_SEARCHED_BYTES)))
+
+    return recognises
+
+
+MODEL = Kind("a foveal model", _is_model)
+REPORT = Kind("a foveal report", _holding(r"(?s)\A<!doctype html>.*<h2>Backends</h2>"))
+SHEET = Kind("a sheet from foveal encode", _holding(SHEET_MARK))
+SWEEP_TABLE = Kind("the table of a sweep", _holding(r"\A.*\bseed\b.*\berror\b"))
+NAMED_BY_US = Kind("foveal's", lambda _: True)
+"""For files such as checkpoints, whose names foveal makes up and which show what they are."""
+
+
+def check_output(path: PathLike, kind: Kind, inputs: Iterable[object] = ()) -> Path:
+    """Fail now, and not after the work, if `path` cannot be written or is among the `inputs`."""
+    path = Path(path).expanduser()
+    paths = (Path(each).expanduser() for each in inputs if isinstance(each, str | os.PathLike))
+    if any(each.resolve() == path.resolve() or _are_linked(each, path) for each in paths):
+        raise FovealError(f"cannot write {path}: this command also uses it for something else")
+    with _draft_for(path, kind):
+        return path
+
+
+def _are_linked(first: Path, second: Path) -> bool:
+    """Also true of names that differ in case, on a disk that ignores it."""
+    return first.exists() and second.exists() and first.samefile(second)
+
+
+def make_folder(path: PathLike) -> Path:
+    path = Path(path).expanduser()
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise FovealError(f"cannot make the folder {path}: {error.strerror}") from None
+    return path
+
+
+@contextmanager
+def replacing(path: PathLike, kind: Kind) -> Iterator[BinaryIO]:
+    """A stream whose content takes the place of `path` only once it is complete."""
+    path = Path(path).expanduser()
+    with _draft_for(path, kind) as (draft, stream):
+        yield stream
+        stream.flush()
+        os.fsync(stream.fileno())
+        stream.close()
+        if path.exists():
+            draft.chmod(path.stat().st_mode)
+        draft.replace(path.resolve())
+
+
+@contextmanager
+def _draft_for(path: Path, kind: Kind) -> Iterator[tuple[Path, BinaryIO]]:
+    try:
+        if path.exists() and not path.is_file():
+            found = "a folder" if path.is_dir() else "not an ordinary file"
+            raise FovealError(f"cannot write {path}: it is {found}")
+        if path.exists() and path.stat().st_size and not kind.recognises(path):
+            raise FovealError(
+                f"cannot write {path}: it exists and is not {kind.name}; choose another name, "
+                "or delete it first"
+            )
+        if path.exists() and not os.access(path, os.W_OK):
+            raise FovealError(f"cannot write {path}: it is read-only")
+        if not path.parent.is_dir():
+            raise FovealError(f"cannot write {path}: there is no folder {path.parent}")
+        draft = path.resolve().with_name(f".foveal-{secrets.token_hex(4)}.part")
+        try:
+            with draft.open("xb") as stream:
+                yield draft, stream
+        finally:
+            if draft.exists():
+                draft.unlink()
+    except OSError as error:
+        raise FovealError(f"cannot write {path}: {error.strerror or error}") from None
