@@ -13,10 +13,7 @@ from .data.dataset import Dataset as Dataset
 from .data.pictures import read_picture as read_picture
 from .data.sources import load_dataset as load_dataset
 from .data.sources import load_outliers as load_outliers
-from .experiments.deployment import deploy as deploy
-from .experiments.evaluation import compare as compare
-from .experiments.evaluation import evaluate as evaluate
-from .experiments.sweeps import sweep as sweep
+from .experiments.evaluation import Evaluation as Evaluation
 from .hardware import backends as backends
 from .hardware.neurons import QuantizedLIF as QuantizedLIF
 from .hardware.stock.dl import import_nengo_dl as import_nengo_dl
@@ -31,5 +28,15 @@ from .report import figures as figures
 from .report.page import write_report as write_report
 from .report.sheet import encoding_sheet as encoding_sheet
 from .spike_input import RankSpikes as RankSpikes
+from .workflows.demonstration import demo as demo
+from .workflows.deployment import deploy as deploy
+from .workflows.encoding import encode as encode
+from .workflows.inputs import load_test_set as load_test_set
+from .workflows.prediction import predict as predict
+from .workflows.reproduction import reproduce as reproduce
+from .workflows.scoring import compare as compare
+from .workflows.scoring import evaluate as evaluate
+from .workflows.sweeping import sweep as sweep
+from .workflows.training import train as train
 
 __version__: str

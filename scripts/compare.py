@@ -4,11 +4,10 @@ import sys
 
 import foveal
 
-model = foveal.load(sys.argv[1] if len(sys.argv) > 1 else "model.npz")
-_, test = foveal.load_dataset(sys.argv[2] if len(sys.argv) > 2 else "sample", size=model.size_)
+model = sys.argv[1] if len(sys.argv) > 1 else "model.npz"
+source = sys.argv[2] if len(sys.argv) > 2 else "sample"
 
-few = test.limit(20)
-for result in foveal.compare(model, few.images, few.labels):
+for result in foveal.compare(model, source, limit=20):
     print(
         f"{result.backend:12} accuracy {result.accuracy:.0%}, agreement {result.agreement:.0%}, "
         f"{result.images_per_second:,.0f} images per second"

@@ -1,6 +1,7 @@
 """What commands print."""
 
 import logging
+from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -29,6 +30,11 @@ class LogFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         level = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
         return level + plain(record.getMessage())
+
+
+def pick(options: Namespace, *names: str) -> dict[str, Any]:
+    """The options that a function takes under the same names."""
+    return {name: getattr(options, name) for name in names}
 
 
 def table(rows: Sequence[Sequence[object]], *, left: int = 1) -> list[str]:

@@ -57,10 +57,10 @@ def build_parser() -> Parser:
     _add_stdp(_command(networks, "stdp", "train.stdp", "the Diehl-Cook network, by STDP"))
 
     evaluate = _command(commands, "evaluate", "score.evaluate", "score a model on test images")
-    _add_scoring(evaluate, limit=None)
+    _add_scoring(evaluate, usual_limit="all")
     _add_backend(evaluate)
     compare = _command(commands, "compare", "score.compare", "run a model on several backends")
-    _add_scoring(compare, limit=100)
+    _add_scoring(compare, usual_limit="100")
     compare.add_argument("--backends", metavar="A,B", help="default: every installed simulator")
 
     _add_deploy(_command(commands, "deploy", "deploy.deploy", "fit a model on Loihi and try it"))
@@ -145,8 +145,8 @@ def _add_deploy(parser: Parser) -> None:
     parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
     _add_backend(parser, default="loihi-fast")
     parser.add_argument("--data", metavar="SOURCE", help="the images for the trial run")
-    parser.add_argument("--limit", type=count, default=50, metavar="N", help="images; default: 50")
-    parser.set_defaults(include_seen=False)
+    parser.add_argument("--limit", type=count, metavar="N", help="images; default: 50")
+    parser.add_argument("--include-seen", action="store_true", help="also try training images")
 
 
 def _add_predict(parser: Parser) -> None:
@@ -211,13 +211,11 @@ def _add_reproduce(parser: Parser) -> None:
     _add_workers(parser)
 
 
-def _add_scoring(parser: Parser, limit: int | None) -> None:
+def _add_scoring(parser: Parser, usual_limit: str) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help=MODEL_HELP)
     add("--data", default="sample", metavar="SOURCE", help=SOURCE_HELP)
-    add(
-        "--limit", type=count, default=limit, metavar="N", help=f"images; default: {limit or 'all'}"
-    )
+    add("--limit", type=count, metavar="N", help=f"images; default: {usual_limit}")
     add("--steps", type=counts, metavar="N,M", help="show each image for this many steps")
     add("--outliers", metavar="SOURCE", help="images of no class, which ought to be rejected")
     add("--report", metavar="FILE.html", help="also write a report")

@@ -4,40 +4,24 @@ import json
 from argparse import Namespace
 from typing import Any
 
+import foveal
 from foveal.classifiers.model_file import classifier_type
-from foveal.cli.output import Result, table
-from foveal.data.dataset import HELD_OUT_SHARE, hold_out
-from foveal.data.outputs import (
-    SWEEP_TABLE,
-    check_output,
-)
-from foveal.data.sources import load_dataset, load_outliers
-from foveal.experiments import sweeps
+from foveal.cli.output import Result, Unreadable, pick, table
 from foveal.hardware.support.errors import FovealError
 
 SHOWN = ("accuracy", "accuracy_by_neuron_labels", "rejected", "outliers_rejected", "auroc")
 
 
 def sweep(options: Namespace) -> Result:
-    grid = _grid(options.grid)
-    out = check_output(options.out, SWEEP_TABLE, inputs=[options.data, options.outliers])
-    train, test = load_dataset(options.data, size=options.size)
-    if options.validate:
-        train, test = (train[part] for part in hold_out(train.labels, HELD_OUT_SHARE))
-    outliers = options.outliers and load_outliers(
-        options.outliers, train.images.shape[1:], options.limit
-    )
-    rows = sweeps.sweep(
+    grid, unreadable = _grid(options.grid), Unreadable()
+    rows = foveal.sweep(
         classifier_type(options.network)(),
         grid,
-        train.limit(options.limit),
-        test.limit(options.limit),
-        out=out,
+        options.data,
         seeds=range(options.seeds),
-        outliers=outliers,
-        backend=options.backend,
-        jobs=options.jobs,
-        scheduler=options.scheduler,
+        on_unreadable=unreadable,
+        **pick(options, "out", "outliers", "size", "limit", "validate"),
+        **pick(options, "backend", "jobs", "scheduler"),
     )
     settings = list(dict.fromkeys([*grid, "seed"]))
     shown = [name for name in SHOWN if any(name in row for row in rows)]
@@ -49,7 +33,8 @@ def sweep(options: Namespace) -> Result:
         for row in rows
     ]
     lines = [*table([settings + shown, *cells]), f"saved {options.out}"]
-    return Result({"out": options.out, "runs": rows}, lines, int(any(row["error"] for row in rows)))
+    status = unreadable.status or int(any(row["error"] for row in rows))
+    return Result({"out": options.out, "runs": rows}, lines, status)
 
 
 def _grid(entries: list[str]) -> dict[str, list[Any]]:

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from foveal.hardware.support.errors import check_count
+
 HELD_OUT_SHARE = 1 / 8
 
 
@@ -27,7 +29,7 @@ class Dataset:
 
     def limit(self, count: int | None) -> "Dataset":
         """At most `count` images, with each class in its proportion: the first of each."""
-        if count is None or count >= len(self):
+        if count is None or check_count("limit", count) >= len(self):
             return self
         _, classes, sizes = np.unique(self.labels, return_inverse=True, return_counts=True)
         share_before = _place_in_class(classes) / sizes[classes]

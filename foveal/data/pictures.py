@@ -65,6 +65,7 @@ def _register_heif() -> None:
 def read_picture(source: PathLike | IO[bytes]) -> np.ndarray:
     """A picture as uint8 grey levels, upright, with anything transparent filled in."""
     _register_heif()
+    source = Path(source).expanduser() if isinstance(source, str | os.PathLike) else source
     too_large = f"it has over {MAX_PIXELS // 10**6} megapixels"
     try:
         with Image.open(source, formats=FORMATS) as picture:

@@ -1,4 +1,4 @@
-"""Scores a model on one backend, or on several side by side."""
+"""What a model scores and costs on a backend, and how two backends differ."""
 
 import time
 from collections.abc import Sequence
@@ -6,17 +6,15 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from foveal.classifiers.answers import SILENCE, Answers
 from foveal.classifiers.base import Classifier
-from foveal.hardware import get_backend
+from foveal.data.dataset import Dataset
 from foveal.hardware.backend import MAX_STEPS, Backend
 from foveal.hardware.circuit import Record
 from foveal.hardware.costs import Costs, count_costs
-from foveal.hardware.support.errors import FovealError, check_count
+from foveal.hardware.support.errors import check_count
 
-COMPARED = ("reference", "fast", "tensorflow", "loihi", "loihi-fast")
 MATCHING_DIFFERENCE = 0.01
 
 Steps = int | Sequence[int] | None
@@ -24,6 +22,8 @@ Steps = int | Sequence[int] | None
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
+    """What a model did on one backend. Shares run from 0 to 1."""
+
     backend: str
     n_images: int
     steps: int
@@ -37,6 +37,7 @@ class Evaluation:
     costs: Costs
     spikes_by_layer: dict[str, float]
     """Per image."""
+    images: np.ndarray = field(repr=False)
     labels: np.ndarray = field(repr=False)
     answers: Answers = field(repr=False)
     totals: dict[str, np.ndarray] = field(repr=False)
@@ -59,7 +60,7 @@ class Evaluation:
 
     def as_dict(self) -> dict[str, Any]:
         """The figures, as plain data."""
-        hidden = ("costs", "labels", "answers", "totals")
+        hidden = ("costs", "images", "labels", "answers", "totals")
         figures = {key: v for key, v in vars(self).items() if key not in hidden and v is not None}
         return figures | asdict(self.costs)
 
@@ -71,30 +72,18 @@ class _Pass(NamedTuple):
     seconds: float
 
 
-def evaluate(
+def measure(
     model: Classifier,
-    images: ArrayLike,
-    labels: ArrayLike,
-    *,
+    test: Dataset,
     backend: str = "fast",
     steps: Steps = None,
-    outliers: ArrayLike | None = None,
-    include_seen: bool = False,
+    outliers: np.ndarray | None = None,
 ) -> Evaluation:
-    """Score a model. Images that it was trained on are refused, unless `include_seen`.
-
-    Of several `steps`, the largest gives the figures and the others add to `accuracy_by_steps`.
-    `outliers` are images of none of the classes, which ought to be rejected.
-    """
-    images = model.checked(images)
-    labels = model.checked_labels(labels, len(images))
+    """Run all of the test images and outliers, which have the model's size, on one backend."""
+    images = model.checked(test.images)
+    labels = model.checked_labels(test.labels, len(images))
     outliers = None if outliers is None else model.checked(outliers)
     *shorter, longest = _sorted_steps(steps)
-    if not include_seen and (n_seen := model.has_seen(images).sum()):
-        raise FovealError(
-            f"the model was trained on {n_seen:,} of these {len(images):,} images; "
-            "leave them out with model.has_seen, or pass include_seen=True"
-        )
     by_steps = {int(n or 0): model.score(images, labels, backend=backend, steps=n) for n in shorter}
     with model.loaded(backend, longest, Record(totals=True)) as loaded:
         _run(model, loaded, images[:1])  # the first run loads compiled code
@@ -113,6 +102,7 @@ def evaluate(
         accuracy_by_steps=by_steps | {loaded.steps: float(correct.mean())},
         costs=count_costs(loaded.circuit, totals, presentations * loaded.steps, len(images)),
         spikes_by_layer={name: float(each.sum() / len(images)) for name, each in totals.items()},
+        images=images,
         labels=labels,
         answers=answers,
         totals=totals,
@@ -121,32 +111,6 @@ def evaluate(
         unaided = float(answers.by_neuron_labels.correct(labels).mean())
         result = replace(result, accuracy_by_neuron_labels=unaided)
     return result if strangers is None else _with_outliers(result, strangers)
-
-
-def compare(
-    model: Classifier,
-    images: ArrayLike,
-    labels: ArrayLike,
-    *,
-    backends: Sequence[str] | None = None,
-    **options: Any,
-) -> list[Evaluation]:
-    """`evaluate` on each backend; by default, on every simulator that is installed."""
-    names = usable_backends(backends)
-    results = [evaluate(model, images, labels, backend=name, **options) for name in names]
-    return [_beside(result, results[0]) for result in results]
-
-
-def usable_backends(names: Sequence[str] | None) -> list[str]:
-    """Check all the names at once, so that the last does not fail after the others have run."""
-    if names is None:
-        return [name for name in COMPARED if not get_backend(name).missing()]
-    names = [name.strip() for name in names.split(",")] if isinstance(names, str) else list(names)
-    if not names:
-        raise FovealError("name at least one backend")
-    for name in names:
-        get_backend(name).require()
-    return names
 
 
 def _sorted_steps(steps: Steps) -> Sequence[int | None]:
@@ -179,7 +143,8 @@ def _with_outliers(result: Evaluation, outliers: Answers) -> Evaluation:
     )
 
 
-def _beside(result: Evaluation, first: Evaluation) -> Evaluation:
+def beside(result: Evaluation, first: Evaluation) -> Evaluation:
+    """The result, with how it differs from that of the first backend in a comparison."""
     differences = {
         name: float(np.abs(result.totals[name] - spikes).sum() / max(spikes.sum(), 1))
         for name, spikes in first.totals.items()

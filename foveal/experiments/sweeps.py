@@ -17,19 +17,16 @@ from sklearn.base import clone
 import foveal
 from foveal.classifiers.base import Classifier
 from foveal.classifiers.encoders import Encoder
-from foveal.data.arrays import as_images, fingerprints
+from foveal.data.arrays import fingerprints
 from foveal.data.dataset import Dataset
-from foveal.data.files import PathLike
 from foveal.data.outputs import (
     NAMED_BY_US,
     SWEEP_TABLE,
-    check_output,
     make_folder,
     replacing,
 )
 from foveal.experiments import workers
-from foveal.experiments.evaluation import evaluate
-from foveal.hardware import get_backend
+from foveal.experiments.evaluation import measure
 from foveal.hardware.support.errors import FovealError, UselessModelError, check_count
 from foveal.hardware.support.progress import log, progress
 from foveal.hardware.support.threads import set_threads
@@ -63,27 +60,17 @@ class Run(NamedTuple):
     """Where its measures are kept. The name is a digest of all that they depend on."""
 
 
-def sweep(
+def run_grid(
     model: Classifier,
     grid: Grid | Sequence[Grid],
-    train: Dataset,
-    test: Dataset,
-    *,
-    out: PathLike,
-    seeds: Iterable[int] = (0,),
-    outliers: np.ndarray | None = None,
-    backend: str = "fast",
-    jobs: int | None = None,
-    scheduler: str | None = None,
+    seeds: Iterable[int],
+    material: Material,
+    out: Path,
+    jobs: int | None,
+    scheduler: str | None,
 ) -> list[Row]:
-    """Train `model` with each combination in `grid` and each seed, and write a CSV row for each.
-
-    Runs go to `jobs` local processes, or to the Dask `scheduler` at that address. Finished ones
-    are kept in the folder ``<out>.runs`` and are not repeated. A failed one has an ``error``.
-    """
-    get_backend(backend).require()
-    out, jobs = check_output(out, SWEEP_TABLE), jobs and check_count("jobs", jobs)
-    material = Material(train, test, None if outliers is None else as_images(outliers), backend)
+    """Do the runs that have no record yet, and write a row of the table `out` for every run."""
+    jobs = None if jobs is None else check_count("jobs", jobs)
     seeds = list(itertools.islice(seeds, MAX_RUNS + 1))
     runs = _plan(model, grid, seeds, material, out.with_name(f"{out.name}.runs"))
     make_folder(runs[0].record.parent)
@@ -172,7 +159,7 @@ def _measure(run: Run, material: Material) -> Row:
         except UselessModelError as error:  # how badly it does is a result too
             model, remarks = error.model, {"error": str(error)}
         test = test[~model.has_seen(test.images)]
-        result = evaluate(model, test.images, test.labels, backend=backend, outliers=outliers)
+        result = measure(model, test, backend, outliers=outliers)
     figures, quartiles = result.as_dict(), np.percentile(result.answers.confidence, [25, 50, 75])
     measures = {name: figures[name] for name in MEASURES if name in figures}
     measures |= {f"confidence_q{k}": float(value) for k, value in enumerate(quartiles, 1)}

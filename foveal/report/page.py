@@ -13,13 +13,13 @@ from numpy.typing import ArrayLike
 from foveal.classifiers.base import Classifier
 from foveal.classifiers.scnn import SpikingCNN
 from foveal.classifiers.stdp import DiehlCook
-from foveal.data.dataset import balanced
+from foveal.data.dataset import Dataset, balanced
 from foveal.data.files import PathLike
 from foveal.data.outputs import (
     REPORT,
     replacing,
 )
-from foveal.experiments.evaluation import Evaluation, evaluate
+from foveal.experiments.evaluation import Evaluation, measure
 from foveal.experiments.summary import divergences, figure_rows
 from foveal.hardware.support.text import plain
 from foveal.report import figures
@@ -92,7 +92,7 @@ def _sections(
     if len(first.accuracy_by_steps) == 1:
         few = balanced(first.labels, max(50, CURVE_PIXELS // images[0].size), seed=0)
         steps = [max(1, round(share * model.form("fast").steps)) for share in CURVE_SHARES]
-        curves = [evaluate(model, images[few], first.labels[few], steps=steps, include_seen=True)]
+        curves = [measure(model, Dataset(images, first.labels)[few], steps=steps)]
         text = f"On {len(few):,} of the images."
     yield "Accuracy against steps", text, figures.accuracy_against_steps(curves)
     yield "Confusion matrix", f"On {first.backend}.", figures.confusion_matrix(first)

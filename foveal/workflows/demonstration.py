@@ -1,0 +1,41 @@
+"""A tour of the project that needs no download."""
+
+from typing import NamedTuple
+
+from foveal.classifiers.scnn import SpikingCNN
+from foveal.classifiers.stdp import DiehlCook
+from foveal.data.patches import photo_patches
+from foveal.data.sources import load_dataset
+from foveal.experiments.evaluation import Evaluation
+from foveal.hardware.support.progress import log
+from foveal.workflows.scoring import compare, evaluate
+
+COMPARED_IMAGES = 50
+
+
+class Demo(NamedTuple):
+    scnn: Evaluation
+    backends: list[Evaluation]
+    stdp: Evaluation
+
+
+def demo() -> Demo:
+    """Train both networks on the sample digits and compare the backends, as ``foveal demo`` does.
+
+    Returns
+    -------
+    The `Evaluation` of the CNN, its comparison across `backends`, and that of Diehl-Cook, whose
+    outliers are as many patches of photographs as there are test digits.
+    """
+    train, test = load_dataset("sample")
+    log.info("the spiking CNN, under NengoDL")
+    cnn = SpikingCNN(preset="paper").fit(train.images, train.labels, source="sample")
+    score = evaluate(cnn, test)
+    log.info("running %d digits on each backend", COMPARED_IMAGES)
+    backends = compare(cnn, test, limit=COMPARED_IMAGES)
+
+    log.info("the Diehl-Cook network, by STDP")
+    stdp = DiehlCook(preset="paper").fit(train.images, train.labels, source="sample")
+    return Demo(
+        score, backends, evaluate(stdp, test, outliers=photo_patches(len(test), stdp.size_))
+    )

@@ -1,0 +1,111 @@
+"""How a model fits on Loihi, and a trial run there."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from foveal.classifiers.base import Classifier
+from foveal.data.dataset import Dataset
+from foveal.data.folders import OnUnreadable
+from foveal.data.patches import photo_patches
+from foveal.data.sources import load_dataset
+from foveal.hardware import get_backend
+from foveal.hardware.circuit import Record
+from foveal.hardware.loihi.deployment import Deployment
+from foveal.hardware.loihi.inspection import LayerFit, inspect_layers
+from foveal.hardware.support.errors import FovealError, UnsupportedError
+from foveal.hardware.support.progress import log
+from foveal.workflows.inputs import Images, Model, as_model, choose_images, is_path, skip
+
+TRIAL_IMAGES = 50
+
+
+@dataclass(frozen=True)
+class Trial:
+    backend: str
+    n_images: int
+    agreement: float
+    """The share of images given the same class as on `fast`."""
+    accuracy: float | None
+    """None if the images have no labels."""
+
+
+@dataclass(frozen=True)
+class LoihiFit:
+    cores: int
+    chips: int
+    layers: list[LayerFit]
+    trial: Trial
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self, dict_factory=lambda items: {k: v for k, v in items if v is not None})
+
+
+def deploy(
+    model: Model,
+    images: Images | None = None,
+    labels: ArrayLike | None = None,
+    *,
+    backend: str = "loihi-fast",
+    limit: int | None = None,
+    include_seen: bool = False,
+    on_unreadable: OnUnreadable | None = skip,
+) -> LoihiFit:
+    """Map a model onto Loihi, watch its layers there and try it, as ``foveal deploy`` does.
+
+    Parameters
+    ----------
+    model : a trained classifier, its file, or the name of a shipped one
+    images : a source, a `Dataset` or arrays. By default a digit model gets sample digits, and any
+        other gets patches of photographs.
+    labels : for arrays, if the trial is to have an accuracy
+    backend : where the trial runs: "loihi-fast", "loihi" or "loihi-chip"
+    limit : the most images to try; by default 50, but all of an array
+    include_seen, on_unreadable : how a source is read; see `load_test_set`
+
+    Returns
+    -------
+    A `LoihiFit`: the `cores` and `chips` taken, each of the `layers`, and the `trial`.
+
+    Examples
+    --------
+    >>> fit = foveal.deploy("digits-small", "mnist")
+    >>> fit.cores, fit.trial.accuracy
+    """
+    if not get_backend(backend).loihi_only:
+        raise FovealError(f"deploy runs on loihi-fast, loihi or loihi-chip, not {backend}")
+    get_backend(backend).require()
+    model = as_model(model)
+    if limit is None and (images is None or is_path(images)):
+        limit = TRIAL_IMAGES
+    if images is None:
+        images = _stand_ins(model, limit or TRIAL_IMAGES)
+    test = choose_images(
+        model, images, labels, limit, include_seen=include_seen, on_unreadable=on_unreadable
+    )
+
+    circuit, steps, _ = model.form("loihi")
+    try:
+        deployment = Deployment(circuit, Record())
+    except UnsupportedError as error:
+        error.backend = "loihi"
+        raise
+    with deployment.simulator:
+        layers = inspect_layers(deployment, model.inputs(test.images, circuit, steps), steps)
+    return LoihiFit(deployment.cores, deployment.chips, layers, _try(model, test, backend))
+
+
+def _stand_ins(model: Classifier, count: int) -> np.ndarray:
+    model._check_trained()
+    if model.preparation_ == "digit":
+        return load_dataset("sample")[1].limit(count).images
+    log.info("trying patches of photographs; give --data to try images of the model's classes")
+    return photo_patches(count, model.size_)
+
+
+def _try(model: Classifier, test: Dataset, backend: str) -> Trial:
+    expected, answers = model.classify(test.images), model.classify(test.images, backend=backend)
+    accuracy = float(answers.correct(test.labels).mean()) if test.labelled else None
+    return Trial(backend, len(test), float(np.mean(answers.labels == expected.labels)), accuracy)

@@ -1,0 +1,66 @@
+"""Draws the retina's view of a picture file."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from foveal.data.arrays import Size, check_size
+from foveal.data.files import PathLike
+from foveal.data.outputs import SHEET, SHEET_MARK, check_output, replacing
+from foveal.data.pictures import read_picture, resize
+from foveal.hardware.support.errors import FovealError
+from foveal.hardware.support.progress import log
+from foveal.report.sheet import Reconstruction, encoding_sheet
+from foveal.retina import CELLS
+
+MAX_PIXELS = 300 * 400
+FORMATS: dict[str, dict[str, Any]] = {
+    **{name: {"metadata": {"Creator": SHEET_MARK}} for name in ("png", "pdf", "svg")},
+    **{name: {"pil_kwargs": {"comment": SHEET_MARK}} for name in ("jpg", "jpeg")},
+}
+"""For each, how Matplotlib is told to mark the file."""
+
+
+def encode(
+    picture: PathLike,
+    *,
+    out: PathLike,
+    cells: str | Iterable[str] | None = None,
+    focal: bool = False,
+    keep: float = 1.0,
+    size: Size | None = None,
+) -> list[Reconstruction]:
+    """Save the `encoding_sheet` of a picture file, as ``foveal encode`` does.
+
+    Parameters
+    ----------
+    picture : the file to read
+    out : the PNG, JPEG, PDF or SVG file to write
+    cells : the cell types; by default all four
+    focal : whether to use FoCal's lateral inhibition
+    keep : the share of the spikes to keep
+    size : the rows and columns to bring the picture to; by default at most 120,000 pixels
+
+    Returns
+    -------
+    For each reconstruction on the sheet: its `share` of the spikes, `n_spikes`, `psnr` and `ssim`.
+
+    Examples
+    --------
+    >>> foveal.encode("photo.jpg", out="sheet.png", focal=True)[-1].psnr
+    """
+    out = check_output(out, SHEET, inputs=[picture])
+    if (kind := out.suffix.lower()[1:] or "png") not in FORMATS:
+        raise FovealError(f"cannot write {out}: its name must end in .{', .'.join(FORMATS)}")
+    image = read_picture(picture)
+    if size is None and image.size > MAX_PIXELS:
+        scale = (MAX_PIXELS / image.size) ** 0.5
+        size = tuple(np.ceil(np.multiply(image.shape, scale)).astype(int))
+        log.info("scaling the picture to %dx%d; --size sets another size", *size)
+    if size is not None:
+        image = resize(image, check_size(size))
+    figure, results = encoding_sheet(image, cells=cells or tuple(CELLS), focal=focal, keep=keep)
+    with replacing(out, SHEET) as stream:
+        figure.savefig(stream, format=kind, dpi=110, **FORMATS[kind])
+    return results

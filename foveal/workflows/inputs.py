@@ -1,0 +1,126 @@
+"""From what users pass as a model and as data to a classifier and the images to score it on."""
+
+import os
+from typing import Any, TypeGuard
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from foveal.classifiers.base import Classifier
+from foveal.classifiers.model_file import load
+from foveal.data.arrays import Size
+from foveal.data.dataset import Dataset
+from foveal.data.files import PathLike
+from foveal.data.folders import OnUnreadable, Prepare
+from foveal.data.pictures import resize
+from foveal.data.sources import labelled_only, load_outliers, read_source
+from foveal.hardware.support.errors import FovealError
+from foveal.hardware.support.progress import log
+
+Model = Classifier | PathLike
+"""A trained classifier, its file, or the name of a shipped one."""
+Images = PathLike | Dataset | ArrayLike
+"""A source, or images that are already in memory."""
+
+
+def is_path(given: Any) -> TypeGuard[PathLike]:
+    return isinstance(given, str | os.PathLike)
+
+
+def as_model(model: Model) -> Classifier:
+    if is_path(model):
+        return load(model)
+    if not isinstance(model, Classifier):
+        raise FovealError(f"a model is a foveal classifier or its file, not {type(model).__name__}")
+    return model
+
+
+def skip(error: FovealError) -> None:
+    """What becomes of an unreadable picture, unless the caller has other plans."""
+    log.warning("%s; it is left out", error)
+
+
+def load_test_set(
+    model: Model,
+    source: PathLike = "sample",
+    *,
+    limit: int | None = None,
+    include_seen: bool = False,
+    on_unreadable: OnUnreadable | None = skip,
+) -> Dataset:
+    """The images of a source that a model is scored on, prepared as `model.prepare` would.
+
+    Parameters
+    ----------
+    model : a trained classifier, its file, or the name of a shipped one
+    source : a data set's name, file or folder. Its test part is used, or all of it if it has none.
+    limit : the most images to take, with each class in its proportion
+    include_seen : whether to keep images that the model was trained on
+    on_unreadable : is called with the error of each picture that is left out; None raises it
+
+    Returns
+    -------
+    A `Dataset` whose images have the model's size.
+
+    Examples
+    --------
+    >>> test = foveal.load_test_set(model, "photos")
+    >>> answers = model.classify(test.images)
+    """
+    model = as_model(model)
+    model._check_trained()
+    parts = read_source(
+        source, size=model.size_, prepare=_preparation(model), on_unreadable=on_unreadable
+    )
+    test = labelled_only(parts.test or parts.train, source)
+    if not include_seen and (seen := model.has_seen(test.images)).any():
+        if seen.all():
+            raise FovealError(
+                f"the model was trained on all of the images in {source}; give other data, or "
+                "pass --include-seen (include_seen=True in Python)"
+            )
+        log.info("left out %s images that the model was trained on", f"{seen.sum():,}")
+        test = test[~seen]
+    test = test.limit(limit)
+    names = model.checked_labels(test.labels, len(test)).astype(str)
+    if len(unknown := np.setdiff1d(names, model.classes_.astype(str))):
+        log.warning("the model has no class %s; those images count as wrong", ", ".join(unknown))
+    return test
+
+
+def choose_images(
+    model: Classifier, images: Images, labels: ArrayLike | None, limit: int | None, **reading: Any
+) -> Dataset:
+    """A test set from a source or from arrays. Without labels, its images have the empty name."""
+    if labels is not None and (is_path(images) or isinstance(images, Dataset)):
+        raise FovealError("a source or Dataset has labels of its own; give no others")
+    if is_path(images):
+        return load_test_set(model, images, limit=limit, **reading)
+    if isinstance(images, Dataset):
+        labels, images = images.labels, images.images
+    checked = model.checked(images)  # type: ignore[arg-type]
+    if labels is None:
+        return Dataset(checked, np.full(len(checked), "")).limit(limit)
+    return Dataset(checked, model.checked_labels(labels, len(checked))).limit(limit)
+
+
+def choose_outliers(
+    model: Classifier, outliers: Images, limit: int | None, on_unreadable: OnUnreadable | None
+) -> np.ndarray:
+    if is_path(outliers):
+        return load_outliers(
+            outliers, model.size_, limit, prepare=_preparation(model), on_unreadable=on_unreadable
+        )
+    images = outliers.images if isinstance(outliers, Dataset) else outliers
+    return model.checked(images)[:limit]  # type: ignore[arg-type]
+
+
+def _preparation(model: Classifier) -> Prepare:
+    def prepare(picture: np.ndarray, size: Size) -> np.ndarray:
+        # Training only resizes, and a picture that was trained on must be known again.
+        resized = resize(picture, size)
+        if model.preparation_ == "resize" or model.has_seen([resized])[0]:
+            return resized
+        return model.prepare([picture])[0]
+
+    return prepare

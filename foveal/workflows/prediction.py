@@ -1,0 +1,116 @@
+"""Classifies picture files."""
+
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from foveal.classifiers.answers import Answer
+from foveal.classifiers.base import Classifier
+from foveal.data.files import PathLike
+from foveal.data.outputs import NAMED_BY_US, make_folder, replacing
+from foveal.data.pictures import UnreadablePictureError, find_pictures
+from foveal.hardware.support.errors import FovealError
+from foveal.hardware.support.progress import log, progress
+from foveal.hardware.support.threads import get_threads
+from foveal.workflows.inputs import Model, as_model, is_path
+
+PREPARED = ".prepared.png"
+
+
+@dataclass
+class Prediction:
+    path: Path
+    answer: Answer | None = None
+    error: str | None = None
+    """Why the file could not be read, in which case there is no answer."""
+    prepared: Path | None = None
+
+    def as_dict(self) -> dict[str, Any]:
+        if self.answer is None:
+            return {"path": str(self.path), "error": self.error}
+        label, confidence, rejected, reason = self.answer
+        row = {"path": str(self.path), "label": None if rejected else str(label)}
+        saved = {"prepared": str(self.prepared)} if self.prepared else {}
+        return row | {"confidence": confidence, "reason": reason} | saved
+
+
+def predict(
+    model: Model,
+    paths: PathLike | Iterable[PathLike],
+    *,
+    backend: str = "fast",
+    prepared: PathLike | None = None,
+) -> list[Prediction]:
+    """Classify picture files, as ``foveal predict`` does.
+
+    Parameters
+    ----------
+    model : a trained classifier, its file, or the name of a shipped one
+    paths : pictures, or folders of them
+    backend : where the network runs
+    prepared : a folder in which to save what the network is shown
+
+    Returns
+    -------
+    A `Prediction` for each file: its `path`, and an `answer` or the `error` in reading it.
+
+    Examples
+    --------
+    >>> for each in foveal.predict("digits", "photos"):
+    ...     print(each.path, each.answer)
+    """
+    model = as_model(model)
+    given = [paths] if is_path(paths) else list(paths)  # type: ignore[arg-type]
+    if not all(map(is_path, given)):
+        raise FovealError("predict takes the paths of pictures; for arrays, use model.classify")
+    files = [file for path in given for file in _expand(Path(path).expanduser())]
+    folder = None if prepared is None else make_folder(prepared)
+    if folder and any(
+        file.name.endswith(PREPARED) and file.resolve().parent == folder.resolve() for file in files
+    ):
+        raise FovealError(f"cannot write into {folder}: this command also reads what is there")
+
+    predictions = [Prediction(file) for file in files]
+    readable = _read(model, predictions)
+    if not readable:
+        return predictions
+    answers = model.classify([image for _, image in readable], backend=backend)
+    for number, ((prediction, image), answer) in enumerate(zip(readable, answers, strict=True), 1):
+        prediction.answer = answer
+        if folder:
+            prediction.prepared = folder / f"{number}-{prediction.path.stem[:50]}{PREPARED}"
+            with replacing(prediction.prepared, NAMED_BY_US) as stream:
+                Image.fromarray(image).save(stream, "PNG")
+    return predictions
+
+
+def _expand(path: Path) -> list[Path]:
+    return (list(find_pictures(path)) if path.is_dir() else []) or [path]
+
+
+def _read(model: Classifier, predictions: list[Prediction]) -> list[tuple[Prediction, np.ndarray]]:
+    """The readable files with their images. The others get an `error`."""
+
+    def prepare(prediction: Prediction) -> np.ndarray | None:
+        try:
+            if not prediction.path.is_dir():
+                return model.prepare([prediction.path])[0]
+            prediction.error = "it holds no pictures"
+        except UnreadablePictureError as error:
+            prediction.error = error.reason
+        return None
+
+    readable = []
+    with ThreadPoolExecutor(get_threads()) as pool, progress("reading", len(predictions)) as bar:
+        for prediction, image in zip(predictions, pool.map(prepare, predictions), strict=True):
+            bar.update()
+            if image is None:
+                log.error("cannot read %s: %s", prediction.path, prediction.error)
+            else:
+                readable.append((prediction, image))
+    return readable

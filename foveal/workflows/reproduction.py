@@ -1,0 +1,141 @@
+"""Reruns one of the papers' tables or figures."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from sklearn.base import clone
+
+from foveal.classifiers.model_file import classifier_type
+from foveal.data.dataset import Dataset
+from foveal.data.files import PathLike
+from foveal.data.folders import OnUnreadable
+from foveal.data.named import VEHICLE_CLASSES, VEHICLE_SIZE
+from foveal.data.outputs import NAMED_BY_US, make_folder, replacing
+from foveal.data.sources import find_in, load_dataset
+from foveal.experiments.evaluation import measure
+from foveal.experiments.papers import EXPERIMENTS, Experiment
+from foveal.experiments.sweeps import Row
+from foveal.hardware.support.errors import UselessModelError, check_count, look_up
+from foveal.report import figures
+from foveal.report.page import png
+from foveal.workflows.inputs import skip
+from foveal.workflows.sweeping import sweep
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    experiment: Experiment
+    """The protocol, with its `title` and the `notes` on reading the result."""
+    seeds: int
+    n_test_images: int
+    rows: list[Row]
+    """Settings and, for each measure, our `mean` and `deviation` beside the `paper`'s figure."""
+    runs: list[Row]
+    """The rows of the sweep, one for each seed."""
+    files: list[Path]
+
+
+def reproduce(
+    table: str,
+    *,
+    data_dir: PathLike | None = None,
+    out: PathLike = "reproduced",
+    seeds: int | None = None,
+    limit: int | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    on_unreadable: OnUnreadable | None = skip,
+) -> Reproduction:
+    """Rerun a table or figure of the papers, as ``foveal reproduce`` does.
+
+    Parameters
+    ----------
+    table : its name, such as "maier-table2" or "gupta-table4"
+    data_dir : a folder that holds mnist/, cifar100/ and caltech101/; else they are downloaded
+    out : the folder for the sweep's table and the figures
+    seeds : how many runs to average; by default as many as the protocol has
+    limit, jobs, scheduler, on_unreadable : as for `sweep`
+
+    Returns
+    -------
+    A `Reproduction`, whose `rows` hold our figures beside the paper's.
+
+    Examples
+    --------
+    >>> foveal.reproduce("maier-table2", data_dir="data").rows[0]["accuracy"]
+    """
+    experiment = look_up("table", table, EXPERIMENTS)
+    n_seeds = experiment.seeds if seeds is None else check_count("seeds", seeds)
+    train, test = (part.limit(limit) for part in _data(experiment, data_dir, on_unreadable))
+    outliers = experiment.outliers and find_in(data_dir, experiment.outliers)
+    model, folder = classifier_type(experiment.network)(**experiment.settings), make_folder(out)
+    files = [folder / f"{table}.csv"]
+    runs = sweep(
+        model,
+        experiment.grid,
+        train,
+        test,
+        out=files[0],
+        seeds=range(n_seeds),
+        outliers=outliers,
+        limit=limit,
+        jobs=jobs,
+        scheduler=scheduler,
+        on_unreadable=on_unreadable,
+    )
+
+    groups = [runs[start : start + n_seeds] for start in range(0, len(runs), n_seeds)]
+    rows = [_summary(experiment, *pair) for pair in zip(groups, experiment.published, strict=True)]
+    for name, figure in _figures(experiment, model, runs, train, test):
+        files.append(folder / f"{table}-{name}.png")
+        with replacing(files[-1], NAMED_BY_US) as stream:
+            stream.write(png(figure))
+    return Reproduction(experiment, n_seeds, len(test), rows, runs, files)
+
+
+def _data(
+    experiment: Experiment, folder: PathLike | None, on_unreadable: OnUnreadable | None
+) -> list[Dataset]:
+    vehicles, source = experiment.data == "caltech-vehicles", find_in(folder, experiment.data)
+    parts = load_dataset(
+        source, size=VEHICLE_SIZE if vehicles else None, on_unreadable=on_unreadable
+    )
+    return [part[np.isin(part.labels, VEHICLE_CLASSES)] if vehicles else part for part in parts]
+
+
+def _summary(experiment: Experiment, runs: list[Row], published: tuple[float | None, ...]) -> Row:
+    row = {name: runs[0][name] for name in experiment.grid}
+    for name, paper in zip(experiment.measures, published, strict=True):
+        values = [run[name] for run in runs if name in run]
+        row[name] = {
+            "mean": float(np.mean(values)) if values else None,
+            "deviation": float(np.std(values, ddof=1)) if len(values) > 1 else None,
+            "paper": paper,
+        }
+    return row
+
+
+def _figures(
+    experiment: Experiment, model: Any, runs: list[Row], train: Dataset, test: Dataset
+) -> Iterator[tuple[str, Figure]]:
+    if "curves" in experiment.figures:
+        curves: dict[str, dict[int, list[float]]] = {}
+        epoch = min(experiment.epoch_size or len(train), len(train))
+        for run in (run for run in runs if "accuracy" in run):
+            points = curves.setdefault(run["encoder"], {})
+            points.setdefault(round(run["epochs"] * epoch), []).append(run["accuracy"])
+        if curves:
+            yield "curves", figures.learning_curves(curves)
+    if "weights" in experiment.figures:
+        for encoder in experiment.grid["encoder"]:
+            try:
+                trained = clone(model).set_params(encoder=encoder).fit(train.images, train.labels)
+            except UselessModelError as error:  # the sweep has said so, and its weights show why
+                trained = error.model
+            result = measure(trained, test)
+            yield f"{encoder}-weights", figures.weight_maps(trained)
+            yield f"{encoder}-confusion", figures.confusion_matrix(result)

@@ -1,0 +1,78 @@
+"""Trains and scores a grid of settings on a source."""
+
+from collections.abc import Iterable, Sequence
+
+from foveal.classifiers.base import Classifier
+from foveal.data.arrays import Size, as_images
+from foveal.data.dataset import HELD_OUT_SHARE, Dataset, hold_out
+from foveal.data.files import PathLike
+from foveal.data.folders import OnUnreadable
+from foveal.data.outputs import SWEEP_TABLE, check_output
+from foveal.data.sources import load_dataset, load_outliers
+from foveal.experiments.sweeps import Grid, Material, Row, run_grid
+from foveal.hardware import get_backend
+from foveal.hardware.support.errors import FovealError
+from foveal.workflows.inputs import Images, is_path, skip
+
+
+def sweep(
+    model: Classifier,
+    grid: Grid | Sequence[Grid],
+    train: PathLike | Dataset = "sample",
+    test: Dataset | None = None,
+    *,
+    out: PathLike,
+    seeds: Iterable[int] = (0,),
+    outliers: Images | None = None,
+    size: Size | None = None,
+    limit: int | None = None,
+    validate: bool = False,
+    backend: str = "fast",
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    on_unreadable: OnUnreadable | None = skip,
+) -> list[Row]:
+    """Train and score a model with each combination of settings, as ``foveal sweep`` does.
+
+    Parameters
+    ----------
+    model : a classifier with the settings that all runs share
+    grid : a list of values for each setting to vary, or several such grids
+    train, test : a source, which has both parts, or a `Dataset` for each
+    out : the CSV file to write. Finished runs are kept in ``<out>.runs`` and are not repeated.
+    seeds : each combination is run with each of these
+    outliers : a source or arrays of images of none of the classes, which ought to be rejected
+    size : the rows and columns to bring a source's images to
+    limit : the most images to train on, to score, and to take of the outliers
+    validate : whether to score on an eighth of the training images, and not on the test part
+    backend : where the trained models are scored
+    jobs : how many local processes to use; by default one for each core
+    scheduler : the address of a Dask scheduler to use instead
+    on_unreadable : is called with the error of each picture that is left out; None raises it
+
+    Returns
+    -------
+    The table's rows: a dictionary of settings and measures for each run, with its `error` or None.
+
+    Examples
+    --------
+    >>> grid = {"n_neurons": [100, 400], "encoder": ["pixels", "prewitt"]}
+    >>> rows = foveal.sweep(foveal.DiehlCook(), grid, "mnist", validate=True, out="runs.csv")
+    """
+    get_backend(backend).require()
+    out = check_output(out, SWEEP_TABLE, inputs=[train, outliers])
+    if not isinstance(train, Dataset):
+        train, own_test = load_dataset(train, size=size, on_unreadable=on_unreadable)
+        test = own_test if test is None else test
+    if validate:
+        train, test = (train[part] for part in hold_out(train.labels, HELD_OUT_SHARE))
+    if test is None:
+        raise FovealError("a sweep over a Dataset needs a test Dataset, or validate=True")
+    strangers = None
+    if is_path(outliers):
+        shape = train.images.shape[1:]
+        strangers = load_outliers(outliers, shape, limit, on_unreadable=on_unreadable)
+    elif outliers is not None:
+        strangers = as_images(getattr(outliers, "images", outliers))[:limit]  # type: ignore[arg-type]
+    material = Material(train.limit(limit), test.limit(limit), strangers, backend)
+    return run_grid(model, grid, seeds, material, out, jobs, scheduler)

@@ -1,0 +1,64 @@
+"""Trains a model on a source, and saves it."""
+
+from typing import TypeVar
+
+from foveal.classifiers.base import Classifier
+from foveal.data.arrays import Size, check_size
+from foveal.data.files import PathLike
+from foveal.data.folders import OnUnreadable
+from foveal.data.outputs import MODEL, REPORT, check_output
+from foveal.data.sources import load_dataset
+from foveal.hardware.support.errors import FovealError
+from foveal.workflows.inputs import skip
+from foveal.workflows.scoring import evaluate
+
+C = TypeVar("C", bound=Classifier)
+
+
+def train(
+    model: C,
+    source: PathLike = "sample",
+    *,
+    out: PathLike,
+    size: Size | None = None,
+    limit: int | None = None,
+    resume: bool = False,
+    report: PathLike | None = None,
+    on_unreadable: OnUnreadable | None = skip,
+) -> C:
+    """Fit a model to the training part of a source and save it, as ``foveal train`` does.
+
+    Parameters
+    ----------
+    model : a `SpikingCNN` or `DiehlCook` with the settings to train
+    source : a data set's name, file or folder
+    out : the model file to write. Progress is kept beside it until then.
+    size : the rows and columns to bring the images to
+    limit : the most images to train on, with each class in its proportion
+    resume : whether to go on with an interrupted run
+    report : where to write an HTML report on the held-out images
+    on_unreadable : is called with the error of each picture that is left out; None raises it
+
+    Returns
+    -------
+    The model, now trained. Its `training_` holds what was measured.
+
+    Examples
+    --------
+    >>> model = foveal.train(foveal.SpikingCNN(), "pictures", size=(32, 32), out="model.npz")
+    """
+    model.check_settings()
+    if size is not None:
+        model.check_size(check_size(size))
+    out = check_output(out, MODEL, inputs=[source])
+    if report is not None:
+        check_output(report, REPORT, inputs=[source, out])
+    taught, test = load_dataset(source, size=size, on_unreadable=on_unreadable)
+    taught = taught.limit(limit)
+    model.fit(taught.images, taught.labels, source=source, checkpoint=out, resume=resume)
+    model.save(out)
+    if report is not None:
+        if not len(test) or not len(test := test[~model.has_seen(test.images)]):
+            raise FovealError(f"saved {out}, but there are no held-out images to report on")
+        evaluate(out, test, report=report)
+    return model

@@ -1,0 +1,81 @@
+"""Python gives the commands' figures."""
+
+import ast
+import json
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+import foveal
+from foveal import FovealError
+
+
+@pytest.fixture(scope="module")
+def folder(digits, tmp_path_factory):
+    """Dark digits on white paper, and a file that is no picture."""
+    folder, few = tmp_path_factory.mktemp("scans"), digits[1].limit(120)
+    for k, (image, label) in enumerate(zip(few.images, few.labels, strict=True)):
+        (folder / str(label)).mkdir(exist_ok=True)
+        Image.fromarray(255 - image).save(folder / str(label) / f"{k}.png")
+    (folder / "0" / "0 broken.png").write_text("?")
+    return folder
+
+
+def without_speed(figures):
+    return json.loads(json.dumps(figures | {"images_per_second": None}))
+
+
+def test_evaluate_prepares_a_folder_as_the_command_does(cnn, cnn_file, folder, run, caplog):
+    result = foveal.evaluate(cnn, folder, outliers=folder, steps=[30, 60])
+    assert (result.n_images, "broken.png" in caplog.text) == (120, True)
+    assert result.accuracy > 0.9
+    options = ["--data", folder, "--outliers", folder, "--steps", "30,60", "--json"]
+    status, output, _ = run("evaluate", cnn_file, *options)
+    assert (status, without_speed(json.loads(output))) == (1, without_speed(result.as_dict()))
+    assert cnn.score(result.images, result.labels) == result.accuracy
+    with pytest.raises(FovealError, match="broken"):
+        foveal.evaluate(cnn, folder, on_unreadable=None)
+
+
+def test_compare_and_deploy_take_as_many_images_as_the_commands(cnn_file, folder, run):
+    results = foveal.compare(cnn_file, folder, backends="fast,loihi-fast")
+    output = run("compare", cnn_file, "--data", folder, "--backends", "fast,loihi-fast", "--json")[
+        1
+    ]
+    printed = json.loads(output)["backends"]
+    assert [without_speed(each.as_dict()) for each in results] == list(map(without_speed, printed))
+    fit = foveal.deploy(cnn_file, folder)
+    printed = json.loads(run("deploy", cnn_file, "--data", folder, "--json")[1])
+    assert without_speed(fit.as_dict()) == without_speed(printed)
+    assert (results[0].n_images, fit.trial.n_images, fit.trial.accuracy > 0.9) == (100, 50, True)
+
+
+def test_a_sweep_skips_a_picture_that_cannot_be_read(folder, run, tmp_path):
+    options = ["--data", folder, "--outliers", folder, "--out", tmp_path / "t.csv", "--json"]
+    status, output, errors = run(
+        "sweep", "stdp", "--grid", "neurons=30", "encoder=prewitt", *options
+    )
+    assert (status, "broken.png" in errors) == (1, True)
+    assert json.loads(output)["runs"][0]["error"] is None
+
+
+def test_mistakes(cnn, digits):
+    test = digits[1]
+    for action, message in [
+        (lambda: foveal.evaluate(cnn, test.images), "need labels"),
+        (lambda: foveal.evaluate(cnn, "sample", test.labels), "labels of its own"),
+        (lambda: foveal.evaluate(cnn, test, limit=0), "limit must be"),
+        (lambda: foveal.compare(cnn.to_nengo(), test), "not Network"),
+        (lambda: foveal.evaluate(foveal.DiehlCook()), "not trained yet"),
+        (lambda: foveal.predict(cnn, test.images), "use model.classify"),
+    ]:
+        with pytest.raises(FovealError, match=message):
+            action()
+
+
+def test_commands_reach_data_only_through_public_functions():
+    for path in Path(foveal.__file__).with_name("cli").glob("*.py"):
+        nodes = ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
+        assert not [m for m in modules if m.startswith(("foveal.data", "foveal.report"))], path
