@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from foveal.classifiers.encoders import RankOrder
+from foveal.classifiers.encoders import ENCODERS, RankOrder
+from foveal.classifiers.stdp_presets import DIGIT_TUNINGS
+from foveal.networks.diehl_cook.parameters import PIXEL_RATE, RESET_WEIGHT_SCALE
+from foveal.networks.diehl_cook.presentation import GAINS
 
 MAIER_ENCODERS = ("pixels", "prewitt", "pixels-half", "prewitt-half")
 QUARTILES = ("confidence_q1", "confidence_q2", "confidence_q3")
@@ -39,6 +42,20 @@ def _curves(
     return tuple((final if n == epochs[-1] else None,) for final in finals for n in epochs)
 
 
+def _fitted_constants() -> tuple[str, ...]:
+    """Lines for the tables that cannot confirm these constants, having been used to find them."""
+    lines = ["The paper does not give these constants, and they were fitted to its Tables 2 and 3:"]
+    for name in MAIER_ENCODERS[1:]:
+        tuning = DIGIT_TUNINGS[ENCODERS[name]]
+        factors = {"input rate": tuning.max_rate / PIXEL_RATE, "depression": tuning.depression}
+        changes = "".join(f", {what} x{n:g}" for what, n in factors.items() if n != 1)
+        lines.append(f"  {name}: weight sum {tuning.weight_sum:g}{changes}")
+    lines.append(f"  the reset neurons' weights: {RESET_WEIGHT_SCALE} times the usual sum")
+    lines.append(f"  the cap on showing an image again: {len(GAINS) - 1} times")
+    return tuple(lines)
+
+
+_FITTED = _fitted_constants()
 _RESET_GRID: dict[str, tuple[Any, ...]] = {"encoder": MAIER_ENCODERS, "reset": (0.0, 0.1)}
 _FULL_MNIST = {"preset": "paper-full"}
 _FIGURE_6 = tuple(
@@ -64,7 +81,10 @@ EXPERIMENTS = {
             (0.840, 0.57, 0.74, 0.89),
         ),
         figures=("weights", "confusion"),
-        notes=("The paper scores 1,000 balanced test digits; ours is the whole test set.",),
+        notes=(
+            "The paper scores 1,000 balanced test digits; ours is the whole test set.",
+            *_FITTED,
+        ),
     ),
     "maier-table3": Experiment(
         "Maier et al., Table 3: CIFAR-100 images rejected",
@@ -83,7 +103,7 @@ EXPERIMENTS = {
             (0.960, 0.714),
         ),
         outliers="cifar100",
-        notes=("The rejected images that are not silent went to the non-digit neurons.",),
+        notes=("The rejected images that are not silent went to the non-digit neurons.", *_FITTED),
     ),
     "maier-table4": Experiment(
         "Maier et al., Table 4: 100 neurons, all training digits, 2 epochs",

@@ -121,3 +121,8 @@ def test_reproduce(run, digits, tmp_path, table, n_files):
     summary = result["rows"][-1][measure]
     assert (summary["mean"], summary["deviation"]) == (np.mean(last), np.std(last, ddof=1))
     assert (summary["paper"] > 0.8, len(result["files"])) == (True, n_files)
+    if "table" in table:
+        printed = run("reproduce", table, *options)[1]
+        assert "fitted to its Tables 2 and 3" in printed
+        assert "prewitt-half: weight sum 70, depression x0.5" in printed
+        assert all(note in printed for note in result["notes"])
