@@ -33,7 +33,11 @@ class CheckpointFile(Checkpoint):
         self._state: State | None = None
         self._position = 0
         if resume and self.path.exists():
-            self._state = read_npz(self.path)
+            if (state := self._read()) is None:
+                raise FovealError(
+                    f"cannot resume: {self.path} is damaged; delete it to start afresh"
+                )
+            self._state = state
             log.info("going on from %s", self.path)
         elif resume and (
             others := sorted(stem.parent.glob(f"{glob.escape(stem.name)}.*.checkpoint"))
@@ -44,9 +48,18 @@ class CheckpointFile(Checkpoint):
             )
         elif resume:
             log.info("there is no checkpoint yet; starting afresh")
-        elif self.path.exists():
-            self._position = int(read_npz(self.path)["position"])
+        elif earlier := self._read():
+            self._position = int(earlier["position"])
             log.info("starting afresh, though --resume could go on from %s", self.path)
+        elif self.path.exists():
+            log.warning("starting afresh in place of the damaged checkpoint %s", self.path)
+
+    def _read(self) -> State | None:
+        try:
+            state = read_npz(self.path)
+        except FovealError:
+            return None
+        return state if "position" in state else None
 
     def restore(self) -> State | None:
         return self._state

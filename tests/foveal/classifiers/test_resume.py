@@ -82,3 +82,15 @@ def test_scikit_learns_model_selection(kind, digits):
         MODELS[kind](), {"encoder": ["none", foveal.DoG()]}, cv=2, error_score="raise"
     )
     assert search.fit(data.images, names).score(data.images, names) > 0.9
+
+
+def test_a_damaged_checkpoint_blocks_only_resuming(digits, tmp_path):
+    few, path, model = digits[0].limit(100), tmp_path / "model.npz", MODELS["stdp"]()
+    expected = arrays_of(model.fit(few.images, few.labels, checkpoint=path))
+    (checkpoint,) = tmp_path.glob("*.checkpoint")
+    checkpoint.write_bytes(checkpoint.read_bytes()[:1000])
+    with pytest.raises(foveal.FovealError, match=f"{checkpoint.name} is damaged; delete it"):
+        model.fit(few.images, few.labels, checkpoint=path, resume=True)
+    for resume in (False, True):
+        model.fit(few.images, few.labels, checkpoint=path, resume=resume)
+        np.testing.assert_equal(arrays_of(model), expected)
