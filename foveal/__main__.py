@@ -1,6 +1,6 @@
 import sys
 
-from foveal.cli import main
+from foveal.cli import run_as_program
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run_as_program())

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
@@ -12,6 +13,13 @@ from foveal.cli.output import LogFormatter
 from foveal.cli.parser import build_parser
 from foveal.hardware.support.errors import FovealError, UnsupportedError
 from foveal.hardware.support.text import plain
+
+
+def run_as_program() -> int:
+    """`main`, with the settings that only a program of its own may make."""
+    # Leaving by an exception stops workers and removes half-written files.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    return main()
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -7,14 +7,13 @@ import itertools
 import json
 import threading
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
 
-import foveal
 from foveal.classifiers.base import Classifier
 from foveal.classifiers.encoders import Encoder
 from foveal.data.arrays import fingerprints
@@ -29,6 +28,7 @@ from foveal.experiments import workers
 from foveal.experiments.evaluation import measure
 from foveal.hardware.support.errors import FovealError, UselessModelError, check_count
 from foveal.hardware.support.progress import log, progress
+from foveal.hardware.support.source import SOURCE_DIGEST
 from foveal.hardware.support.threads import set_threads
 
 MAX_RUNS = 100_000
@@ -74,9 +74,10 @@ def run_grid(
     seeds = list(itertools.islice(seeds, MAX_RUNS + 1))
     runs = _plan(model, grid, seeds, material, out.with_name(f"{out.name}.runs"))
     make_folder(runs[0].record.parent)
-    measured = {
-        run.record: json.loads(run.record.read_bytes()) for run in runs if run.record.exists()
-    }
+    measured = {}
+    for run in runs:
+        with suppress(OSError, ValueError):  # a run whose record is damaged is done again
+            measured[run.record] = json.loads(run.record.read_bytes())
     waiting = list({run.record: run for run in runs if run.record not in measured}.values())
     log.info("%d runs to do, and %d done earlier", len(waiting), len(runs) - len(waiting))
 
@@ -120,7 +121,7 @@ def _plan(
     if not 0 < count <= MAX_RUNS:
         raise FovealError(f"the grid and the seeds must make from 1 to {MAX_RUNS:,} runs")
 
-    digest = hashlib.blake2b(f"{foveal.__version__} {material.backend}".encode(), digest_size=12)
+    digest = hashlib.blake2b(f"{SOURCE_DIGEST} {material.backend}".encode(), digest_size=12)
     for part in (material.train, material.test):
         digest.update(fingerprints(part.images).tobytes() + repr(part.labels.tolist()).encode())
     if material.outliers is not None:

@@ -1,14 +1,25 @@
 """Runs tasks in local processes or on a Dask cluster, and yields each outcome as it comes."""
 
+import os
+import threading
+import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, wait
 from typing import Any
 
+import psutil
+
+import foveal
 from foveal.hardware.support.errors import FovealError
+from foveal.hardware.support.progress import log
+from foveal.hardware.support.source import SOURCE_DIGEST
 from foveal.hardware.support.threads import get_threads, set_threads
 
 CONNECT_SECONDS = 5
+WORKER_SECONDS = 300
+"""How long a cluster may have no workers: a batch queue takes a while to start them."""
+POLL_SECONDS = 0.2
 
 Work = Callable[[Any, Any], Any]
 """From a task and the data that all tasks share to a result."""
@@ -33,7 +44,7 @@ def _in_pool(work: Work, tasks: Sequence[Any], shared: Any, jobs: int) -> Outcom
 
     waiting = list(reversed(tasks))
     while waiting:
-        pool = ProcessPoolExecutor(jobs, initializer=set_threads, initargs=(1,))
+        pool = ProcessPoolExecutor(jobs, initializer=_start_worker, initargs=(os.getpid(),))
         running: dict[Any, Any] = {}
         broken = False
         try:
@@ -48,6 +59,18 @@ def _in_pool(work: Work, tasks: Sequence[Any], shared: Any, jobs: int) -> Outcom
             pool.shutdown(kill_workers=bool(running))
 
 
+def _start_worker(owner: int) -> None:
+    def leave_with_owner(parent: int) -> None:
+        # An owner that is killed cannot stop its pool. Its children get another parent at once,
+        # except on Windows.
+        while os.getppid() == parent and psutil.pid_exists(owner):
+            time.sleep(POLL_SECONDS)
+        os._exit(1)
+
+    set_threads(1)
+    threading.Thread(target=leave_with_owner, args=[os.getppid()], daemon=True).start()
+
+
 def on_cluster(work: Work, tasks: Sequence[Any], shared: Any, scheduler: str) -> Outcomes:
     from distributed import Client, as_completed
 
@@ -57,15 +80,64 @@ def on_cluster(work: Work, tasks: Sequence[Any], shared: Any, scheduler: str) ->
         raise FovealError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from None
     with client, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
+        _check_workers(client)
         # As a task's result, and not scattered, the data outlives any worker that holds it.
         data = client.submit(_same, shared, pure=False)
-        futures = {client.submit(work, task, data, pure=False): task for task in tasks}
-        for future in as_completed(futures, loop=client.loop):
+        futures = {
+            client.submit(_if_same_source, SOURCE_DIGEST, work, task, data, pure=False): task
+            for task in tasks
+        }
+        finished = as_completed(futures, loop=client.loop)
+        for _ in futures:
+            while not finished.has_ready():
+                _wait_for_a_worker(client)
+                time.sleep(POLL_SECONDS)
+            future = next(finished)
             try:
                 outcome = future.result()
             except Exception as error:
                 outcome = error
             yield futures[future], outcome
+
+
+def _wait_for_a_worker(client: Any) -> None:
+    if client.nthreads():
+        return
+    nobody = f"the Dask cluster at {client.scheduler.address} has no workers"
+    log.warning("%s; waiting up to %d seconds for one", nobody, WORKER_SECONDS)
+    try:
+        client.wait_for_workers(1, timeout=WORKER_SECONDS)
+    except TimeoutError:
+        raise FovealError(f"{nobody}; start some and repeat the sweep") from None
+    _check_workers(client)
+
+
+def _check_workers(client: Any) -> None:
+    def installed() -> tuple[str, str]:
+        # A local function travels whole, so this runs beside any version of foveal, or none.
+        try:
+            from foveal import __version__
+        except ImportError:
+            return "no foveal", ""
+        try:
+            from foveal.hardware.support.source import SOURCE_DIGEST as digest
+        except ImportError:
+            digest = ""
+        return f"foveal {__version__}", digest
+
+    for address, (version, digest) in client.run(installed).items():
+        if digest != SOURCE_DIGEST:
+            raise FovealError(
+                f"the worker at {address} has {version}, whose code is not that of this foveal "
+                f"{foveal.__version__}; install the same everywhere and restart the workers"
+            )
+
+
+def _if_same_source(digest: str, work: Work, task: Any, shared: Any) -> Any:
+    """A worker may join after the others were checked."""
+    if digest != SOURCE_DIGEST:
+        raise FovealError("the worker has another version of foveal than the sweep")
+    return work(task, shared)
 
 
 def _same(value: Any) -> Any:

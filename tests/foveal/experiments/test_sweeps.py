@@ -2,15 +2,19 @@ import csv
 import gzip
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 
 import numpy as np
+import psutil
 import pytest
 from distributed import Client
 
 import foveal
+from foveal.experiments import workers
 from foveal.experiments.workers import in_processes
 from tests.foveal.data.test_sources import idx
 
@@ -56,25 +60,66 @@ def test_mistakes(refused, tmp_path):
     assert "as in epochs=1,2" in refused(*options, "epochs")
 
 
-@pytest.fixture
-def cluster(tmp_path):
-    """A real scheduler and two workers, on loopback."""
-    dask, contact = [sys.executable, "-m", "dask"], tmp_path / "scheduler.json"
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+def test_the_workers_end_with_their_sweep(how, tmp_path):
+    options = ["stdp", "--grid", "epochs=1000,2000", "--jobs", "2", "--out", tmp_path / "t.csv"]
+    command = [sys.executable, "-m", "foveal", "sweep", *options]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as sweep:
+        children = []
+        while sum(child.cpu_times().user > 2 for child in children) < 2:
+            assert sweep.poll() is None
+            time.sleep(0.1)
+            children = psutil.Process(sweep.pid).children(recursive=True)
+        sweep.send_signal(how)
+    left = psutil.wait_procs(children, timeout=5)[1]
+    left = [child for child in left if child.status() != psutil.STATUS_ZOMBIE]
+    for child in left:
+        child.kill()
+    assert left == []
+
+
+@contextmanager
+def started_cluster(folder, n_workers, **options):
+    """A real scheduler and its workers, on loopback."""
+    dask, contact = [sys.executable, "-m", "dask"], folder / "scheduler.json"
     shared = ["--scheduler-file", contact, "--host", "127.0.0.1", "--no-dashboard"]
     shared += ["--dashboard-address", "127.0.0.1:0"]
-    commands = [["scheduler", "--port", "0"], *[["worker", "--nthreads", "1", "--no-nanny"]] * 2]
+    worker = ["worker", "--nthreads", "1", "--no-nanny"]
     processes = [
-        subprocess.Popen([*dask, *each, *shared], stderr=subprocess.DEVNULL) for each in commands
+        subprocess.Popen([*dask, *each, *shared], stderr=subprocess.DEVNULL, **options)
+        for each in (["scheduler", "--port", "0"], *[worker] * n_workers)
     ]
     try:
         with Client(scheduler_file=contact, timeout=60, set_as_default=False) as client:
-            client.wait_for_workers(2, timeout=60)
+            if n_workers:
+                client.wait_for_workers(n_workers, timeout=60)
             address = client.scheduler.address
-        yield address, processes[1]
+        yield address, processes[-1]
     finally:
         for process in processes:
             process.kill()
             process.wait()
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    with started_cluster(tmp_path, 2) as started:
+        yield started
+
+
+def test_a_cluster_without_workers_is_named(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(workers, "WORKER_SECONDS", 1)
+    with started_cluster(tmp_path, 0) as (address, _):
+        status, _, errors = run("sweep", *GRID, "--scheduler", address, "--out", tmp_path / "t")
+    *_, warning, error = errors.splitlines()
+    assert (status, "has no workers; waiting" in warning, "start some" in error) == (2, True, True)
+
+
+def test_workers_must_have_the_same_foveal(run, tmp_path):
+    (tmp_path / "foveal.py").write_text("__version__ = '0.0.1'")
+    with started_cluster(tmp_path, 1, cwd=tmp_path) as (address, _):
+        status, _, errors = run("sweep", *GRID, "--scheduler", address, "--out", tmp_path / "t")
+    assert (status, "has foveal 0.0.1, whose code is not" in errors) == (2, True)
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_results(cluster, run, tmp_path):
