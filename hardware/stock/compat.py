@@ -22,7 +22,11 @@ ADD_NENGO_DL = (
 
 
 def nengo_dl_missing() -> str | None:
-    return None if importlib.util.find_spec("nengo_dl") else ADD_NENGO_DL
+    if importlib.util.find_spec("nengo_dl"):
+        return None
+    if sys.platform == "win32":
+        return "NengoDL cannot be installed on Windows beside this TensorFlow; use WSL 2"
+    return ADD_NENGO_DL
 
 
 @functools.cache

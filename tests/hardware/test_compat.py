@@ -1,3 +1,6 @@
+import importlib.metadata
+import types
+from packaging.requirements import Requirement
 import sys
 
 import numpy as np
@@ -44,3 +47,13 @@ def test_without_nengo_dl_commands_say_how_to_add_it(monkeypatch, refused, run, 
     monkeypatch.setitem(sys.modules, "nengo_dl", None)
     assert "--no-build-isolation nengo-dl" in refused("train", "scnn", "--out", tmp_path / "m.npz")
     assert "missing  NengoDL is not installed" in run("backends")[1]
+
+
+def test_on_windows_nengo_dl_is_left_out_and_the_error_says_so(monkeypatch):
+    requirements = list(map(Requirement, importlib.metadata.requires("foveal")))
+    (marker,) = (each.marker for each in requirements if each.name == "nengo-dl")
+    for system, wanted in (("linux", True), ("darwin", True), ("win32", False)):
+        assert marker.evaluate({"python_version": "3.11", "sys_platform": system}) == wanted
+    monkeypatch.setitem(sys.modules, "nengo_dl", None)
+    monkeypatch.setattr(compat, "sys", types.SimpleNamespace(platform="win32"))
+    assert "use WSL 2" in compat.nengo_dl_missing()

@@ -46,13 +46,14 @@ FORMS = {
     "bmp": lambda: saved(Image.fromarray(GREY).convert("RGB"), "BMP"),
     "gif": lambda: saved(Image.fromarray(GREY), "GIF"),
     "webp": lambda: saved(black_ink(), "WEBP", lossless=True),
+    "avif": lambda: saved(Image.fromarray(GREY).convert("RGB"), "AVIF", quality=100),
     "heic": lambda: saved(Image.fromarray(GREY).convert("RGB"), "HEIF", quality=100),
 }
 
 
 @pytest.mark.parametrize("form", FORMS)
 def test_the_same_picture_in_every_format(form):
-    lossy = form in ("exif", "cmyk", "heic")
+    lossy = form in ("exif", "cmyk", "avif", "heic")
     np.testing.assert_allclose(read_picture(FORMS[form]()).astype(int), GREY, atol=3 * lossy)
 
 
