@@ -17,6 +17,10 @@ from foveal.hardware.support.text import plain
 
 def run_as_program() -> int:
     """`main`, with the settings that only a program of its own may make."""
+    from PIL import Image
+
+    # Pillow's limit is below some phones' cameras, and `read_picture` has one of its own.
+    Image.MAX_IMAGE_PIXELS = None
     # Leaving by an exception stops workers and removes half-written files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     return main()

@@ -22,9 +22,6 @@ FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP", "HEIF", "AVIF", "PPM")
 CROP_LIMIT = 1.15
 """Images up to this much too large are cropped, as 32x32 ones are for a 28x28 network."""
 
-if Image.MAX_IMAGE_PIXELS is not None:  # Pillow's own limit is below some phones' cameras
-    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
-
 
 class UnreadablePictureError(FovealError):
     def __init__(self, path: object, reason: str) -> None:
@@ -66,17 +63,19 @@ def read_picture(source: PathLike | IO[bytes]) -> np.ndarray:
     """A picture as uint8 grey levels, upright, with anything transparent filled in."""
     _register_heif()
     source = Path(source).expanduser() if isinstance(source, str | os.PathLike) else source
-    too_large = f"it has over {MAX_PIXELS // 10**6} megapixels"
     try:
         with Image.open(source, formats=FORMATS) as picture:
             if picture.width * picture.height > MAX_PIXELS:
-                raise UnreadablePictureError(source, too_large)
+                raise UnreadablePictureError(
+                    source, f"it has over {MAX_PIXELS // 10**6} megapixels"
+                )
             ImageOps.exif_transpose(picture, in_place=True)
             return _grey_levels(picture)
     except UnreadablePictureError:
         raise
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
-        raise UnreadablePictureError(source, too_large) from None
+        reason = "it has more pixels than this program's PIL.Image.MAX_IMAGE_PIXELS allows"
+        raise UnreadablePictureError(source, reason) from None
     except UnidentifiedImageError:
         raise UnreadablePictureError(source, "it is not a picture in a known format") from None
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:

@@ -1,11 +1,11 @@
 import importlib.metadata
-import types
-from packaging.requirements import Requirement
 import sys
+import types
 
 import numpy as np
 import pytest
 from foveal.hardware.stock import compat
+from packaging.requirements import Requirement
 
 from tests.processes import output_of, python
 

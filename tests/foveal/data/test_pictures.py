@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from foveal import FovealError, read_picture
+from tests.processes import output_of, python
 
 pillow_heif.register_heif_opener()
 
@@ -74,9 +75,24 @@ def test_a_damaged_picture_is_read_or_named(form, data):
 
 
 @pytest.mark.parametrize("side", [16_001, 10**6])
-def test_a_huge_picture_is_refused_from_its_header(side):
+def test_a_huge_picture_is_refused_from_its_header(side, monkeypatch):
     content = bytearray(FORMS["png"]().getvalue())
     content[16:24] = struct.pack(">2I", side, side)
     content[29:33] = struct.pack(">I", zlib.crc32(content[12:29]))
+    with pytest.raises(FovealError, match="MAX_IMAGE_PIXELS allows"):
+        read_picture(io.BytesIO(content))
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", None)
     with pytest.raises(FovealError, match="over 256 megapixels"):
         read_picture(io.BytesIO(content))
+
+
+def test_only_the_command_lifts_pillows_limit(tmp_path):
+    code = """
+from PIL import Image
+before = Image.MAX_IMAGE_PIXELS
+from foveal import *
+print(Image.MAX_IMAGE_PIXELS == before)
+"""
+    assert output_of(code) == "True"
+    Image.new("1", (16_320, 12_240)).save(tmp_path / "200 megapixels.png")
+    assert "silence" in python("-m", "foveal", "predict", "digits-stdp", tmp_path).stdout
