@@ -8,7 +8,7 @@ import sys
 import tempfile
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
@@ -55,7 +55,7 @@ def import_nengo_dl() -> Any:
             BatchNormalizationV2=batch_normalization.BatchNormalization,
         )
         # NengoDL starts a second TensorFlow in a subprocess, only to ask whether it sees a GPU.
-        no_gpu = not tf.config.list_physical_devices("GPU")
+        no_gpu = not _set_up_gpus(tf)
         with (
             _modules_replaced({"keras.engine.functional": functional, "keras.layers": layers}),
             mock.patch("subprocess.call", return_value=no_gpu),
@@ -64,6 +64,19 @@ def import_nengo_dl() -> Any:
     os.environ["TF_CPP_MIN_LOG_LEVEL"] = log_level  # NengoDL overwrites it
     tf.get_logger().setLevel(logging.ERROR)
     return nengo_dl
+
+
+def _set_up_gpus(tf: Any) -> bool:
+    """Returns whether there are any."""
+    # TF32 keeps 10 bits of a float's 23, which moves spikes away from the reference's.
+    tf.config.experimental.enable_tensor_float_32_execution(False)
+    gpus = tf.config.list_physical_devices("GPU")
+    for gpu in gpus:
+        # Otherwise the first process takes the whole card. It is an error to ask if the user's
+        # program has already started the GPU or divided it up, and then its choice stands.
+        with suppress(RuntimeError, ValueError):
+            tf.config.experimental.set_memory_growth(gpu, True)
+    return bool(gpus)
 
 
 @functools.cache

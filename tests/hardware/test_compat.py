@@ -57,3 +57,17 @@ def test_on_windows_nengo_dl_is_left_out_and_the_error_says_so(monkeypatch):
     monkeypatch.setitem(sys.modules, "nengo_dl", None)
     monkeypatch.setattr(compat, "sys", types.SimpleNamespace(platform="win32"))
     assert "use WSL 2" in compat.nengo_dl_missing()
+
+
+def test_a_gpu_gets_full_precision_and_memory_as_it_is_needed():
+    code = """
+import os
+os.environ["TF_USE_LEGACY_KERAS"] = "1"
+import foveal, tensorflow as tf
+tf.config.list_physical_devices = lambda kind: ["first", "second"]
+tf.config.experimental.set_memory_growth = print
+print(tf.config.experimental.tensor_float_32_execution_enabled())
+foveal.import_nengo_dl()
+print(tf.config.experimental.tensor_float_32_execution_enabled())
+"""
+    assert output_of(code).splitlines() == ["True", "first True", "second True", "False"]
