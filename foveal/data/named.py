@@ -14,9 +14,10 @@ from foveal.data.archives import read_idx_set
 from foveal.data.arrays import Size, as_images, empty_images
 from foveal.data.dataset import Dataset, Parts, hold_out
 from foveal.hardware.support.errors import FovealError
-from foveal.hardware.support.progress import log
+from foveal.hardware.support.progress import log, shows_progress
 
 CONNECT_SECONDS = 4
+RETRIES = 2
 VEHICLE_SIZE = (150, 200)
 VEHICLE_CLASSES = ("Motorbikes", "airplanes")
 OTHER_FOLDERS = {"caltech-vehicles": ("caltech101", "101_ObjectCategories"), "mnist": ("MNIST",)}
@@ -52,21 +53,28 @@ def fetch(name: str, download: Download) -> list[Path]:
 
     folder = data_folder(name)
     pooch.get_logger().setLevel("WARNING")
+    store = pooch.create(
+        folder, download.address, registry=download.checksums, retry_if_failed=RETRIES
+    )
+    downloader = pooch.HTTPDownloader(shows_progress(), timeout=(CONNECT_SECONDS, 60))
     paths = []
-    for file, checksum in download.checksums.items():
+    for file in download.checksums:
         if not (folder / file).exists():
             log.info("downloading %s%s", download.address, file)
-        downloader = pooch.HTTPDownloader(timeout=(CONNECT_SECONDS, 60))
         try:
-            path = pooch.retrieve(download.address + file, checksum, file, folder, None, downloader)
+            paths.append(Path(store.fetch(file, downloader=downloader)))
         except (OSError, ValueError) as error:
-            cause = "wrong checksum" if isinstance(error, ValueError) else type(error).__name__
             raise FovealError(
-                f"cannot download {name} ({cause}); get {', '.join(download.checksums)} "
-                f"from {download.address} and put them in {folder}"
+                f"cannot download {name} ({_cause(error)}); get {', '.join(download.checksums)} "
+                f"from {download.address} and put them in {folder}, or set FOVEAL_DATA"
             ) from None
-        paths.append(Path(path))
     return paths
+
+
+def _cause(error: OSError | ValueError) -> str:
+    if (response := getattr(error, "response", None)) is not None:
+        return f"HTTP {response.status_code} {response.reason}"
+    return type(error).__name__ if isinstance(error, OSError) else "wrong checksum"
 
 
 def _read_idx(paths: list[Path], _: Size | None) -> Parts:

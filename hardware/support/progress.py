@@ -8,15 +8,20 @@ from tqdm import tqdm
 log = logging.getLogger("foveal")
 
 
+def shows_progress() -> bool:
+    """Bars show in a terminal, or wherever the log is on."""
+    return sys.stderr.isatty() or log.isEnabledFor(logging.INFO)
+
+
 def progress(description: str, total: int, done: int = 0, unit: str = "image") -> tqdm:
-    """A bar for work that outlasts a second: in a terminal, or wherever the log is on."""
+    """A bar for work that outlasts a second."""
     terminal = sys.stderr.isatty()
     return tqdm(
         desc=description,
         total=total,
         initial=done,
         unit=unit,
-        disable=not (terminal or log.isEnabledFor(logging.INFO)),
+        disable=not shows_progress(),
         delay=1 if terminal else 10,
         mininterval=0.1 if terminal else 10,
         leave=False,

@@ -128,6 +128,12 @@ def publish(tmp_path, monkeypatch):
     root.mkdir()
 
     class Handler(http.server.SimpleHTTPRequestHandler):
+        def do_GET(self):
+            if (busy := root / "busy once").exists():
+                busy.unlink()
+                return self.send_error(503)
+            return super().do_GET()
+
         def log_message(self, *_):
             pass
 
@@ -171,6 +177,19 @@ def test_a_set_is_downloaded_once(publish, name):
     for file in root.iterdir():
         file.unlink()
     assert_is_the_set(name)
+
+
+def test_a_download_is_tried_again_and_shows_its_progress(publish, caplog, capsys):
+    (publish("mnist", GZIPPED) / "busy once").touch()
+    caplog.set_level("INFO", "foveal")
+    assert_is_the_set("mnist")
+    assert capsys.readouterr().err.count("100%") >= 4
+
+
+def test_a_failed_download_gives_the_http_status(publish):
+    (publish("mnist", GZIPPED) / "train-labels-idx1-ubyte.gz").unlink()
+    with pytest.raises(FovealError, match="HTTP 404"):
+        load_dataset("mnist")
 
 
 def test_a_corrupt_download_is_not_kept(publish):
