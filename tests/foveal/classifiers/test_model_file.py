@@ -90,6 +90,19 @@ def test_files_of_format_1_keep_their_answers(kind, digits):
         assert np.sum(given == np.array(list(labels), int)) >= 98
 
 
+@pytest.mark.parametrize("name", ["digits", "digits-small", "digits-stdp", "scnn", "stdp"])
+def test_files_of_format_1_keep_their_probabilities_and_unfamiliarity(name, digits):
+    """As 0.1.0 gave them on Loihi's integers, which are the same on every CPU."""
+    folder, images = Path(__file__).with_name("format-1"), digits[1].images[:40].copy()
+    images[30:] = images[30:].swapaxes(1, 2).copy()
+    model = foveal.load(name if "digits" in name else folder / f"{name}.npz")
+    answers = model.classify(images, backend="loihi-fast")
+    given = np.column_stack([answers.probabilities, answers.unfamiliarity])
+    with np.load(folder / "on-loihi.npz") as expected:
+        # The retina's floats may round a tie in rank the other way.
+        assert np.isclose(given, expected[name], atol=1e-4).all(axis=1).sum() >= 36
+
+
 @pytest.mark.parametrize("name", ["digits", "digits-small", "digits-stdp"])
 def test_shipped_models(name, digits):
     model, few = foveal.load(name), digits[1].limit(300)
