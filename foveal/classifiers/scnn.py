@@ -52,7 +52,7 @@ class SpikingCNN(Classifier):
     epochs : passes over the training images
     augment : whether to distort the training images at random
     steps : how many steps of 1 ms an image is shown for
-    seed : the same seed trains the same model on the same CPU with the same number of threads
+    seed : the same seed trains the same model on the same machine and number of threads
     """
 
     kind = "scnn"

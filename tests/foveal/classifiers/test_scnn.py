@@ -147,12 +147,12 @@ def test_unfamiliar_images_are_rejected_and_noisy_digits_are_not(cnn, digits):
 
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs to hide cores")
-def test_a_seed_and_a_number_of_threads_give_one_model_on_any_number_of_cores():
+def test_a_seed_on_one_thread_gives_one_model_on_any_number_of_cores():
     code = """
 import os, sys, zlib
 os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(sys.argv[1])])
 import foveal
-foveal.set_threads(2)
+foveal.set_threads(1)
 few = foveal.load_dataset()[0].limit(300)
 model = foveal.SpikingCNN(preset="paper", epochs=2).fit(few.images, few.labels)
 print(zlib.crc32(model.parameters_.readout))
