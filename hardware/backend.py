@@ -6,14 +6,7 @@ from contextlib import ExitStack
 from typing import ClassVar, Self
 
 import numpy as np
-from foveal.hardware.circuit import (
-    Circuit,
-    Inputs,
-    Record,
-    Response,
-    batch_part,
-    batch_size,
-)
+from foveal.hardware.circuit import Circuit, Inputs, Record, Response, batch_part, batch_size
 from foveal.hardware.inputs import checked_inputs
 from foveal.hardware.support.errors import (
     FovealError,

@@ -9,11 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from foveal.data.files import PathLike, read_npz
-from foveal.data.outputs import (
-    NAMED_BY_US,
-    check_output,
-    replacing,
-)
+from foveal.data.outputs import NAMED_BY_US, check_output, replacing
 from foveal.hardware.support.errors import FovealError
 from foveal.hardware.support.progress import log
 from foveal.networks.checkpoint import Checkpoint, State

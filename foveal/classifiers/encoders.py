@@ -23,7 +23,6 @@ from foveal.hardware.support.threads import in_parallel
 from foveal.retina.cells import as_intensity, cell_names
 from foveal.retina.rank_order import FLOOR, ROUNDING
 
-MAX_ORIENTATIONS = 180
 CHUNK_PIXELS = 2**17
 """As much as stays in a CPU's cache through an encoder's passes."""
 
@@ -112,8 +111,8 @@ class Prewitt(Encoder):
     orientations: int = 2
 
     def __post_init__(self) -> None:
-        for name, most in (("stride", None), ("orientations", MAX_ORIENTATIONS)):
-            object.__setattr__(self, name, check_count(name, getattr(self, name), most=most))
+        for name in ("stride", "orientations"):
+            object.__setattr__(self, name, check_count(name, getattr(self, name)))
 
     def output_shape(self, size: Size) -> tuple[int, int, int]:
         return -(-size[0] // self.stride), -(-size[1] // self.stride), 2 * self.orientations

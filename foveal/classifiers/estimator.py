@@ -38,10 +38,9 @@ class Estimator(ABC):
             else:
                 look_up("setting", name, self.get_params(deep=False))
                 setattr(self, name, value)
-        if nested and self.encoder is None:
-            self.encoder = change_encoder(self._preset_encoder(), nested, any_type=True)
-        elif nested and self.encoder is not None:
-            self.encoder = change_encoder(make_encoder(self.encoder), nested)
+        if nested:
+            given = self._preset_encoder() if self.encoder is None else make_encoder(self.encoder)
+            self.encoder = change_encoder(given, nested, any_type=self.encoder is None)
         return self
 
     def __repr__(self) -> str:

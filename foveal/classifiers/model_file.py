@@ -12,10 +12,7 @@ from foveal.classifiers.base import Classifier
 from foveal.classifiers.encoders import Encoder, restore_encoder
 from foveal.data.arrays import check_size
 from foveal.data.files import PathLike, read_npz
-from foveal.data.outputs import (
-    MODEL,
-    replacing,
-)
+from foveal.data.outputs import MODEL, replacing
 from foveal.data.preparation import DIGIT_SIZE, PREPARATIONS
 from foveal.hardware.support.errors import FovealError, look_up
 
@@ -64,10 +61,8 @@ def load(model: PathLike) -> Any:
             **{key: tuple(v) if isinstance(v, list) else v for key, v in settings.items()}
         )
         loaded.classes_, loaded.seen_ = arrays["classes"], arrays["seen"]
-        loaded.size_, loaded.encoder_ = (
-            check_size(header["size"]),
-            restore_encoder(header["encoder"]),
-        )
+        loaded.size_ = check_size(header["size"])
+        loaded.encoder_ = restore_encoder(header["encoder"])
         loaded.preparation_ = header["preparation"]
         look_up("preparation", loaded.preparation_, PREPARATIONS)
         if loaded.preparation_ == "digit" and loaded.size_ != DIGIT_SIZE:

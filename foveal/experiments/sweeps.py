@@ -18,12 +18,7 @@ from foveal.classifiers.base import Classifier
 from foveal.classifiers.encoders import Encoder
 from foveal.data.arrays import fingerprints
 from foveal.data.dataset import Dataset
-from foveal.data.outputs import (
-    NAMED_BY_US,
-    SWEEP_TABLE,
-    make_folder,
-    replacing,
-)
+from foveal.data.outputs import NAMED_BY_US, SWEEP_TABLE, make_folder, replacing
 from foveal.experiments import workers
 from foveal.experiments.evaluation import measure
 from foveal.hardware.support.errors import FovealError, UselessModelError, check_count

@@ -15,10 +15,7 @@ from foveal.classifiers.scnn import SpikingCNN
 from foveal.classifiers.stdp import DiehlCook
 from foveal.data.dataset import Dataset, balanced
 from foveal.data.files import PathLike
-from foveal.data.outputs import (
-    REPORT,
-    replacing,
-)
+from foveal.data.outputs import REPORT, replacing
 from foveal.experiments.evaluation import Evaluation, measure
 from foveal.experiments.summary import divergences, figure_rows
 from foveal.hardware.support.text import plain

@@ -3,6 +3,7 @@
 import numpy as np
 
 from foveal.hardware.support.errors import check_count
+from foveal.hardware.support.memory import check_memory
 from foveal.retina.cells import as_intensity
 
 
@@ -14,11 +15,13 @@ def prewitt_edges(image: np.ndarray, *, orientations: int = 2) -> np.ndarray:
 
     Reference: Maier et al., section 3.2, who use two orientations.
     """
+    need = 8 * check_count("orientations", orientations) * np.size(image)
+    check_memory(f"{orientations:,} orientations", need, "use fewer")
     padded = np.pad(as_intensity(image), [(0, 0)] * (np.ndim(image) - 2) + [(1, 1), (1, 1)])
     down = padded[..., :-2, :] + padded[..., 1:-1, :] + padded[..., 2:, :]
     across = padded[..., :-2] + padded[..., 1:-1] + padded[..., 2:]
     vertical, horizontal = down[..., :-2] - down[..., 2:], across[..., :-2, :] - across[..., 2:, :]
-    angles = np.pi * np.arange(check_count("orientations", orientations)) / orientations
+    angles = np.pi * np.arange(orientations) / orientations
     steering = np.column_stack([np.cos(angles), np.sin(angles)]).round(12) / 3
     edges = np.empty((*vertical.shape, 2 * orientations), np.float32)
     for k, (cos, sin) in enumerate(steering.astype(np.float32)):

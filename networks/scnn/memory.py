@@ -3,6 +3,7 @@
 import math
 from itertools import pairwise
 
+from foveal.hardware.fast.engine import BYTES_PER_SPIKE
 from foveal.networks.scnn.parameters import Shape, layer_shapes
 
 BYTES_PER_WEIGHT = 600
@@ -11,7 +12,6 @@ BYTES_PER_NEURON = 250
 BYTES_PER_ACTIVITY = 20
 """For each neuron and each image of a batch or class of the read-out, with the gradients."""
 BYTES_PER_INITIAL_ACTIVITY = 36
-BYTES_PER_NEURON_STEP = 6
 
 
 def training_bytes(
@@ -32,5 +32,5 @@ def training_bytes(
     descending = BYTES_PER_ACTIVITY * (batch_size * sum(sizes) + n_classes * sizes[-1])
     # Calibration keeps the padded output of every validation image, and then a joined copy.
     outputs = n_validation * 4 * (2 * n_classes + 16)
-    spiking = steps * (BYTES_PER_NEURON_STEP * sum(sizes) + outputs)
+    spiking = steps * (BYTES_PER_SPIKE * sum(sizes) + outputs)
     return max(starting, network + descending + spiking)

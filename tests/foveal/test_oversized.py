@@ -25,7 +25,7 @@ COMMAND = "import sys, foveal.cli; sys.exit(foveal.cli.main(sys.argv[1:]))"
         ("train stdp --out m --size 500", "400 neurons with 250,000 inputs each would need"),
         ("train stdp --out m --epochs 100000000", "at most 100,000"),
         ("train stdp --out m --epochs 100000", "use fewer epochs"),
-        ("train stdp --out m --orientations 100000", "from 1 to 180"),
+        ("train stdp --out m --orientations 100000", "156,800,000 inputs each"),
         ("encode photo.png --out s.png --size 100000", "over the limit, 4096x4096"),
         ("encode photo.png --out s.png --size 4000", "use a smaller size"),
         ("evaluate digits --include-seen --steps 30000", "30,000 steps on fast would need"),
