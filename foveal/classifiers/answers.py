@@ -9,6 +9,7 @@ import numpy as np
 SILENCE = "silence"
 UNFAMILIAR = "unfamiliar"
 NON_DIGIT = "non-digit neurons"
+SEVERAL_MARKS = "several marks"
 
 
 class Answer(NamedTuple):
@@ -49,6 +50,17 @@ class Answers:
         """Where one class is likeliest, as none is after silence, and has the label's name."""
         decided = self.confidence > self.probabilities.min(axis=1)
         return (self.labels.astype(str) == labels.astype(str)) & decided
+
+    def refusing(self, chosen: np.ndarray, reason: str) -> "Answers":
+        """The same, except that the chosen images are rejected and favour no class."""
+        others = self.by_neuron_labels
+        return Answers(
+            self.classes,
+            np.where(chosen[:, None], 1 / len(self.classes), self.probabilities),
+            np.where(chosen, reason, self.reasons),
+            self.unfamiliarity,
+            None if others is None else others.refusing(chosen, reason),
+        )
 
     def __len__(self) -> int:
         return len(self.reasons)

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import foveal
-from foveal.classifiers.answers import Answers
+from foveal.classifiers.answers import SEVERAL_MARKS, Answers
 from foveal.classifiers.checkpoint_file import CheckpointFile
 from foveal.classifiers.checkup import MOST_REJECTED, WORRYING_SHARE, Checkup, only_guesses
 from foveal.classifiers.encoders import Encoder
@@ -24,7 +24,7 @@ from foveal.classifiers.estimator import Estimator
 from foveal.data.arrays import Size, as_images, as_labels, fingerprints
 from foveal.data.files import PathLike
 from foveal.data.pictures import read_picture
-from foveal.data.preparation import PREPARATIONS, choose_preparation
+from foveal.data.preparation import PREPARATIONS, choose_preparation, shows_several_marks
 from foveal.hardware import get_backend
 from foveal.hardware.backend import BATCH_BYTES, MAX_STEPS, Backend
 from foveal.hardware.circuit import Circuit, Inputs, Record, Response
@@ -357,10 +357,14 @@ class Classifier(Estimator):
         # Threads that each encode, run and read out leave less to wait for than stages in turn.
         grain = 1 + IMAGES_PER_THREAD // usual if backend.thread_safe else size
 
+        def answer_part(part: np.ndarray) -> Batch:
+            if not (several := shows_several_marks(part)).any():
+                return self._answer(backend, part)
+            batch = self._answer(backend, part * ~several[:, None, None])
+            return batch._replace(answers=batch.answers.refusing(several, SEVERAL_MARKS))
+
         def answer(chunk: np.ndarray) -> list[Batch]:
-            return in_parallel(
-                lambda part: self._answer(backend, chunk[part]), len(chunk), grain=grain
-            )
+            return in_parallel(lambda part: answer_part(chunk[part]), len(chunk), grain=grain)
 
         with progress("running", len(images)) as bar:
             for start in range(0, len(images), size):

@@ -13,7 +13,9 @@ DIGIT_BOX = 20
 DIGIT_CENTRE = 14
 STROKE_SHARE = 0.115
 """The least width of a stroke, as a share of the digit's box. MNIST's are about 0.13."""
-ZOOM = 8
+THICKENING_SIDES = (48, 160)
+DASHES = np.resize(np.array([254, 253, 1, 2], np.uint8), DIGIT_SIZE[0])
+"""Grey levels that no scan has by chance."""
 
 
 def choose_preparation(images: np.ndarray) -> str:
@@ -43,40 +45,64 @@ def prepare_digit(picture: np.ndarray, size: Size = DIGIT_SIZE) -> np.ndarray:
     image = np.zeros(size, np.uint8)
     if (figure := find_ink(picture)) is None:
         return image
-    digit = _fit(_thickened(_fit(figure, DIGIT_BOX * ZOOM)), DIGIT_BOX)
+    digit = _fit(_thickened(_cropped(figure.shades)), DIGIT_BOX)
     room = np.subtract(size, digit.shape)
     top, left = np.clip(np.rint(DIGIT_CENTRE - _centre_of_mass(digit)), 0, room).astype(int)
     image[top : top + digit.shape[0], left : left + digit.shape[1]] = (
         255 * digit / digit.max() + 0.5
     )
+    if figure.several:
+        image[:, [0, -1]], image[[0, -1]] = DASHES[:, None], DASHES
     return image
 
 
+def shows_several_marks(images: np.ndarray) -> np.ndarray:
+    """Which of some images have the dashed frame that `prepare_digit` draws round several marks.
+
+    Being in the pixels, the finding stays with an image however it is stored or batched.
+    """
+    if images.shape[1:] != DIGIT_SIZE:
+        return np.zeros(len(images), bool)
+    return np.all(images[:, [0, -1]] == DASHES, axis=(1, 2))
+
+
 def _centre_of_mass(image: np.ndarray) -> np.ndarray:
-    return (np.indices(image.shape) * image).sum(axis=(1, 2)) / image.sum()
+    return np.array(
+        [np.arange(len(m)) @ m / m.sum() for m in (image.sum(axis=1), image.sum(axis=0))]
+    )
+
+
+def _cropped(figure: np.ndarray) -> np.ndarray:
+    inked = figure > 0.3 * figure.max()
+    rows, columns = (np.flatnonzero(inked.any(axis=axis)) for axis in (1, 0))
+    return figure[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
 
 
 def _fit(figure: np.ndarray, side: int) -> np.ndarray:
-    """Crop to the ink, and scale the longer side to `side`."""
-    rows, columns = np.nonzero(figure > 0.3 * figure.max())
-    cropped = figure[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
-    height, width = (max(1, round(n * side / max(cropped.shape))) for n in cropped.shape)
-    method = Image.Resampling.BOX if side < max(cropped.shape) else Image.Resampling.BILINEAR
-    return np.asarray(Image.fromarray(cropped.astype(np.float32)).resize((width, height), method))
+    """Scale the longer side to `side`."""
+    height, width = (max(1, round(n * side / max(figure.shape))) for n in figure.shape)
+    method = Image.Resampling.BOX if side < max(figure.shape) else Image.Resampling.BILINEAR
+    return np.asarray(Image.fromarray(figure.astype(np.float32)).resize((width, height), method))
 
 
 def _thickened(figure: np.ndarray) -> np.ndarray:
     """A thin pen's strokes would all but vanish at 20 pixels."""
     from scipy.ndimage import distance_transform_edt
 
-    margin = 2 * ZOOM
-    padded = np.pad(figure, margin)
-    outline = np.hypot(*np.gradient(padded)).sum()
-    width, side = 2 * padded.sum() / outline, max(figure.shape)
+    from foveal.data.marks import edges
+
+    side = int(np.clip(max(figure.shape), *THICKENING_SIDES))
+    figure = _fit(figure, side)
+    margin, (rows, columns) = side // 12, figure.shape
+    padded = np.zeros((rows + 2 * margin, columns + 2 * margin), np.float32)
+    padded[margin:-margin, margin:-margin] = figure
+    outline = edges(padded).sum()
+    width = 2 * padded.sum() / outline
     growth = (STROKE_SHARE * side - width) / (1 - STROKE_SHARE) / 2
     if growth <= 0.5:
         return figure
-    return np.clip(growth + 1 - distance_transform_edt(padded < 0.45 * padded.max()), 0, 1)
+    distance = distance_transform_edt(padded < 0.45 * padded.max())
+    return _cropped(np.clip(growth + 1 - distance, 0, 1))
 
 
 PREPARATIONS: dict[str, Callable[[np.ndarray, Size], np.ndarray]] = {

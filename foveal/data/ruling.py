@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from foveal.data.morphology import dilated
 from foveal.hardware.jit.compiling import inline, kernel
 
 SAMPLES = 64
@@ -15,27 +16,35 @@ MAX_LINES = 20_000
 
 def ruling(ink: np.ndarray, least: float) -> np.ndarray:
     """How dark the ruling is at each pixel, from a map of thin marks. `least` is above noise."""
-    return np.maximum(_lying_lines(ink, least), _lying_lines(np.ascontiguousarray(ink.T), least).T)
+    lying, standing = _lying_lines(ink, least), _lying_lines(np.ascontiguousarray(ink.T), least).T
+    # Where two lines cross, they are as dark as both.
+    width = 5 if max(ink.shape) > 200 else 3
+    return dilated(lying, width) + dilated(standing, width)
 
 
 def _lying_lines(ink: np.ndarray, least: float) -> np.ndarray:
     """Those within 45 degrees of the rows."""
-    ends, seen = np.zeros((MAX_LINES, 2)), np.zeros((MAX_LINES, SAMPLES), np.float32)
+    ends, seen = np.empty((MAX_LINES, 2)), np.empty((MAX_LINES, SAMPLES), np.float32)
     count = _trace(ink, least, ends, seen)
     ends, seen = ends[:count], seen[:count]
     painted = np.zeros_like(ink)
     if not count:
         return painted
     marked = seen > least
-    cover = marked.sum(axis=1) / np.sum(seen >= 0, axis=1)
-    level = np.nanmedian(np.where(marked, seen, np.nan), axis=1)
+    lines, hits = np.arange(count), marked.sum(axis=1)
+    cover = hits / np.sum(seen >= 0, axis=1)
+    level = np.sort(seen, axis=1)[lines, -1 - hits // 2]  # the median of the marked samples
 
     slope, middle = (ends[:, 1] - ends[:, 0]) / ink.shape[1], ends.mean(axis=1)
     family = np.abs(slope - np.median(slope)) < 0.15
     distinct = 1 + np.sum(np.diff(np.sort(middle[family])) > 0.015 * len(ink))
     if distinct >= FAMILY:
         family &= level < 2 * np.median(level[family])  # a straight pen stroke is darker
-    printed = (family & (distinct >= FAMILY)) | (cover >= LONE_COVER)
+    # A long stroke stops short of the frame, where a printed line does not.
+    first = np.argmax(seen >= 0, axis=1)
+    last = SAMPLES - 1 - np.argmax(seen[:, ::-1] >= 0, axis=1)
+    through = marked[lines, first] & marked[lines, last]
+    printed = (family & (distinct >= FAMILY)) | (through & (cover >= LONE_COVER))
     _paint(ends[printed], level[printed], painted)
     return painted
 

@@ -1,0 +1,106 @@
+"""Ink on a page with shadows or ruling, or with a table around it.
+
+The paper is the picture with its narrow marks filtered out, so it may change in any way.
+"""
+
+import numpy as np
+from scipy import ndimage
+
+from foveal.data.marks import (
+    LEAST_CONTRAST,
+    TOUCHING,
+    Ink,
+    edge_weights,
+    peak_of,
+    quantile,
+)
+from foveal.data.morphology import closed, eroded
+from foveal.data.ruling import ruling
+
+# As shares of the longer side:
+RULING_WIDTH = 0.02
+PEN_WIDTH = 0.06
+BRUSH_WIDTH = 0.3
+SOFT_EDGE = 0.09
+
+
+def ink_on_cluttered_page(page: np.ndarray) -> Ink:
+    page = _dark_on_light(page)
+    thin, pen, brush = (_marks(page, width) for width in (RULING_WIDTH, PEN_WIDTH, BRUSH_WIDTH))
+    thin -= _usual(thin)
+    noise = 1.48 * _usual(np.abs(thin))
+    ink = brush if _is_broad(brush, pen) else pen
+    ink = np.maximum(ink - _usual(ink), 0)
+    least, palest = max(LEAST_CONTRAST, 8 * noise), 4 * noise
+
+    printed = ruling(np.maximum(thin, 0), max(3 * noise, 0.015))
+    if not printed.any():
+        return Ink(ink, least, palest)
+    ruled = quantile(printed[printed > 0], 0.5)
+    erased = (printed > 0) & (ink < 1.5 * printed + 3 * noise)
+    # A stroke that ran over an erased line is joined up again.
+    bridged = closed(np.where(erased, 0, ink), _odd(RULING_WIDTH * max(page.shape)))
+    return Ink(np.where(erased, np.minimum(bridged, ink), ink), least, palest + ruled, ruled)
+
+
+def _usual(values: np.ndarray) -> float:
+    return quantile(values[::3, ::3], 0.5)
+
+
+def _odd(length: float) -> int:
+    return int(length) // 2 * 2 + 3
+
+
+def _dark_on_light(page: np.ndarray) -> np.ndarray:
+    """Ink is on whichever side has the strongest stroke; in doubt, on the dark side."""
+    small = ndimage.uniform_filter(page, 2)[::2, ::2]
+    step = 1 + max(small.shape) // 18
+    coarse = ndimage.median_filter(small[::step, ::step], 7, mode="nearest")
+    ground = coarse.repeat(step, axis=0).repeat(step, axis=1)[: len(small), : small.shape[1]]
+    dark = _strongest_stroke(small, ground, least=0)
+    # Paper between lines or in a corner is light and narrow too, but no lighter than the rest.
+    lightest_paper = -_strokeless(-small).min()
+    light = _strongest_stroke(
+        -small, -ground, np.maximum(0.3 * ground, lightest_paper - ground) + 10
+    )
+    return page if 2 * dark >= light else 255 - page
+
+
+def _strongest_stroke(page: np.ndarray, ground: np.ndarray, least: np.ndarray | float) -> float:
+    """A dark stroke is narrow, and darker than is usual there, as the gap in a light one is not."""
+    marks = np.maximum(np.minimum(ground, _strokeless(page)) - page, 0)
+    parts, _ = ndimage.label(marks > np.maximum(0.4 * peak_of(marks), least), TOUCHING)
+    return float(edge_weights(marks, parts).max(initial=0))
+
+
+def _strokeless(page: np.ndarray) -> np.ndarray:
+    # Without its fine light marks, a dark sheet has no narrow parts that would pass for strokes.
+    return _paper(-_paper(-page, PEN_WIDTH), BRUSH_WIDTH * 0.6)
+
+
+def _paper(page: np.ndarray, width: float) -> np.ndarray:
+    """The page without dark marks narrower than `width`."""
+    return closed(page, _odd(width * max(page.shape)))
+
+
+def _marks(page: np.ndarray, width: float) -> np.ndarray:
+    """The share of the local light that marks narrower than `width` take away."""
+    paper = _paper(page, width)
+    # In what is much darker than the sheet, such as a table, dividing would magnify the grain.
+    return (paper - page) / np.maximum(paper, 0.8 * paper.max() + 1)
+
+
+def _is_broad(brush: np.ndarray, pen: np.ndarray) -> bool:
+    """Whether there are marks too wide for a pen, whose edges are too sharp for a shadow's."""
+    peak = peak_of(brush)
+    if peak < 2 * LEAST_CONTRAST:
+        return False
+    if np.count_nonzero((brush > 0.75 * peak) & (pen < peak / 2)) < 0.001 * brush.size:
+        return False
+    parts, _ = ndimage.label(brush > peak / 2)
+    wide = parts == 1 + edge_weights(brush, parts).argmax()
+    if np.mean(pen[wide] > peak / 2) > 0.85:
+        return False
+    outline = wide & ~eroded(wide, 3)
+    steepness = ndimage.gaussian_gradient_magnitude(brush, 0.006 * max(brush.shape))[outline]
+    return bool(outline.any() and quantile(steepness, 0.25) * SOFT_EDGE * max(brush.shape) > peak)
