@@ -13,6 +13,7 @@ from .data.dataset import Dataset as Dataset
 from .data.pictures import read_picture as read_picture
 from .data.sources import load_dataset as load_dataset
 from .data.sources import load_outliers as load_outliers
+from .data.sources import load_splits as load_splits
 from .experiments.evaluation import Evaluation as Evaluation
 from .hardware import backends as backends
 from .hardware.neurons import QuantizedLIF as QuantizedLIF

@@ -298,7 +298,9 @@ class Classifier(Estimator):
 
     def has_seen(self, images: ArrayLike) -> np.ndarray:
         """Which of the images it was trained or validated on."""
-        return np.isin(fingerprints(self.checked(images)), self.seen_)
+        prints = fingerprints(self.checked(images))
+        # They are sorted, and `np.isin` would sort them again for each single picture.
+        return self.seen_.take(np.searchsorted(self.seen_, prints), mode="clip") == prints
 
     def checked(self, images: ArrayLike) -> np.ndarray:
         """The images as uint8, if they have the size that the model was trained on."""
@@ -306,7 +308,7 @@ class Classifier(Estimator):
         images = as_images(images, self.size_)
         if images.shape[1:] != self.size_:
             wanted, given = ("{}x{}".format(*size) for size in (self.size_, images.shape[1:]))
-            raise FovealError(f"the model takes {wanted} images, not {given}; resize them")
+            raise FovealError(f"the model takes {wanted} images, not {given}; use its prepare")
         return images
 
     def checked_labels(self, labels: ArrayLike, count: int) -> np.ndarray:

@@ -10,8 +10,8 @@ from foveal.hardware.support.errors import FovealError, look_up
 
 MODEL_HELP = "a model file, or a shipped model: digits, digits-small or digits-stdp"
 SOURCE_HELP = (
-    "sample (the default), mnist, fashion-mnist, cifar100, caltech-vehicles, a folder of IDX "
-    "files, an .npz file, or a folder with a sub-folder of pictures for each class"
+    "sample (the default), mnist, fashion-mnist, cifar100, caltech-vehicles, a folder with a "
+    "sub-folder of pictures for each class, or IDX, CSV, .npy or .npz files"
 )
 
 

@@ -1,7 +1,6 @@
 """Labelled images, and how they are divided."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -25,22 +24,23 @@ class Dataset:
 
     @property
     def labelled(self) -> bool:
-        return self.labels.dtype.kind != "U" or bool(np.any(self.labels != ""))
+        return is_labelled(self.labels)
 
     def limit(self, count: int | None) -> "Dataset":
         """At most `count` images, with each class in its proportion: the first of each."""
         if count is None or check_count("limit", count) >= len(self):
             return self
-        _, classes, sizes = np.unique(self.labels, return_inverse=True, return_counts=True)
-        share_before = _place_in_class(classes) / sizes[classes]
-        return self[np.sort(np.argsort(share_before, kind="stable")[:count])]
+        return self[np.sort(in_proportion(self.labels)[:count])]
 
 
-class Parts(NamedTuple):
-    """What a source holds. If it has no test part of its own, all of it is in `train`."""
+def is_labelled(labels: np.ndarray) -> bool:
+    return labels.dtype.kind != "U" or bool(np.any(labels != ""))
 
-    train: Dataset
-    test: Dataset | None = None
+
+def in_proportion(labels: np.ndarray) -> np.ndarray:
+    """All the indices, in an order whose every beginning has each class in its proportion."""
+    _, classes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    return np.argsort(_place_in_class(classes) / sizes[classes], kind="stable")
 
 
 def hold_out(labels: np.ndarray, share: float, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:

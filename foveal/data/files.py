@@ -5,6 +5,7 @@ import os
 import zipfile
 import zlib
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
@@ -30,15 +31,27 @@ def read_npz(path: Path) -> dict[str, np.ndarray]:
 
 def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray:
     with archive.open(member) as stream:
-        if np.lib.format.read_magic(stream) == (1, 0):
-            shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
-        else:
-            shape, _, dtype = np.lib.format.read_array_header_2_0(stream)
-        if dtype.hasobject:
-            raise FovealError(f"{member.filename} holds Python objects; save numbers or strings")
         # Deflate packs at most 1,032 bytes into one, whatever size the directory states.
-        if math.prod(shape) * dtype.itemsize > min(member.file_size, 1032 * member.compress_size):
-            raise FovealError(f"{member.filename} claims the shape {shape}, but holds less")
-        check_memory(member.filename, math.prod(shape) * dtype.itemsize, "save a part of it")
-        stream.seek(0)
-        return np.lib.format.read_array(stream, allow_pickle=False)
+        return read_npy(stream, member.filename, min(member.file_size, 1032 * member.compress_size))
+
+
+def read_npy_header(stream: IO[bytes]) -> tuple[tuple[int, ...], np.dtype]:
+    first_version = np.lib.format.read_magic(stream) == (1, 0)
+    read = (
+        np.lib.format.read_array_header_1_0
+        if first_version
+        else np.lib.format.read_array_header_2_0
+    )
+    shape, _, dtype = read(stream)
+    return shape, dtype
+
+
+def read_npy(stream: IO[bytes], name: str, most_bytes: int) -> np.ndarray:
+    shape, dtype = read_npy_header(stream)
+    if dtype.hasobject:
+        raise FovealError(f"{name} holds Python objects; save numbers or strings")
+    if (n_bytes := math.prod(shape) * dtype.itemsize) > most_bytes:
+        raise FovealError(f"{name} claims the shape {shape}, but holds less")
+    check_memory(name, n_bytes, "save a part of it")
+    stream.seek(0)
+    return np.lib.format.read_array(stream, allow_pickle=False)

@@ -9,7 +9,7 @@ from typing import IO
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from foveal.data.arrays import Size, empty_images
+from foveal.data.arrays import Size
 from foveal.data.files import PathLike
 from foveal.hardware.support.errors import FovealError
 
@@ -113,13 +113,13 @@ def resize(image: np.ndarray, size: Size) -> np.ndarray:
     return np.asarray(Image.fromarray(image).resize(size[::-1], Image.Resampling.BILINEAR))
 
 
-def fit_size(images: np.ndarray, size: Size) -> np.ndarray:
-    """Bring a batch to `size`: cropped if it is only a little too large, else stretched."""
-    given = images.shape[1:]
-    if all(wanted <= n <= CROP_LIMIT * wanted for n, wanted in zip(given, size, strict=True)):
-        top, left = (given[0] - size[0]) // 2, (given[1] - size[1]) // 2
-        return np.ascontiguousarray(images[:, top : top + size[0], left : left + size[1]])
-    resized = empty_images(len(images), size)
-    for image, place in zip(images, resized, strict=True):
-        place[:] = resize(image, size)
-    return resized
+def is_cropped(given: Size, size: Size) -> bool:
+    """Whether an array is only a little too large."""
+    return all(wanted <= n <= CROP_LIMIT * wanted for n, wanted in zip(given, size, strict=True))
+
+
+def crop_or_resize(image: np.ndarray, size: Size) -> np.ndarray:
+    if not is_cropped(image.shape, size):
+        return resize(image, size)
+    top, left = (image.shape[0] - size[0]) // 2, (image.shape[1] - size[1]) // 2
+    return image[top : top + size[0], left : left + size[1]]

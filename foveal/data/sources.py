@@ -1,22 +1,79 @@
 """From a SOURCE, be it a name, a file or a folder, to data sets."""
 
-import difflib
-from collections.abc import Sequence
-from pathlib import Path
+import os
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from foveal.data import named
-from foveal.data.archives import IDX_IMAGES, find_idx_images, read_idx_set, read_npz_set
-from foveal.data.arrays import Size, check_size
-from foveal.data.dataset import HELD_OUT_SHARE, Dataset, Parts, hold_out
+from foveal.data.arrays import Size, check_size, fingerprints
+from foveal.data.dataset import HELD_OUT_SHARE, Dataset, hold_out, in_proportion, is_labelled
+from foveal.data.discovery import open_source
 from foveal.data.files import PathLike
-from foveal.data.folders import OnUnreadable, Prepare, read_folder
-from foveal.data.pictures import fit_size, resize
-from foveal.hardware.support.errors import FovealError
+from foveal.data.parts import OnUnreadable, Part, Prepare
+from foveal.data.pictures import is_cropped
+from foveal.hardware.support.errors import FovealError, check_count
 from foveal.hardware.support.progress import log
 
-NAMES = ("sample", *named.DOWNLOADS)
+MOST_NAMED = 5
+
+
+class Splits(NamedTuple):
+    train: Dataset
+    validation: Dataset | None
+    test: Dataset
+
+
+def load_splits(
+    source: PathLike = "sample",
+    *,
+    size: Size | None = None,
+    on_unreadable: OnUnreadable | None = None,
+) -> Splits:
+    """The training, validation and test parts of a source.
+
+    Parameters
+    ----------
+    source : a data set's name, file or folder
+    size : the rows and columns to stretch the images to; by default, their own
+    on_unreadable : is called with the error of each picture that is left out; None raises it
+
+    Returns
+    -------
+    A `Dataset` for each part. `validation` is None unless the source has all three. Without a test
+    part, its validation part serves as one; without either, an eighth of each class is held out,
+    always the same one.
+
+    Examples
+    --------
+    >>> train, validation, test = foveal.load_splits("pictures", size=(32, 32))
+    >>> model.fit(train.images, train.labels, validation=validation)
+    """
+    size = None if size is None else check_size(size)
+    parts = open_source(source, size)
+    if parts.train is None and parts.test and parts.validation:
+        raise FovealError(f"{source} has a validation and a test part, but none for training")
+    given = [part for part in (parts.train, parts.test, parts.validation) if part]
+    size = size or given[0].typical_size()
+    for folder in parts.empty_classes:
+        log.warning("the class folder %s holds no pictures", folder)
+    read = []
+    for part in given:
+        part = labelled_only(part, source)
+        data, kept = part.read(size, None, on_unreadable)
+        if not len(data):
+            raise _nothing_readable(part)
+        if part.in_files:
+            _name_pictures_in_two_classes(data, part.pictures[kept])
+        read.append(data)
+
+    train, test, validation = (*read, None, None)[:3]
+    assert train is not None
+    if test is None:
+        train, test = (train[indices] for indices in hold_out(train.labels, HELD_OUT_SHARE))
+    elif len(untaught := np.setdiff1d(test.labels.astype(str), train.labels.astype(str))):
+        log.warning("there are no training images of the class %s", ", ".join(untaught[:20]))
+    return Splits(train, validation, test)
 
 
 def load_dataset(
@@ -25,20 +82,21 @@ def load_dataset(
     size: Size | None = None,
     on_unreadable: OnUnreadable | None = None,
 ) -> tuple[Dataset, Dataset]:
-    """The training and test parts of a source, with images of `size` (rows, columns) if given.
+    """The training and test parts of a source, as `load_splits` gives them.
 
-    If the source has no test part, an eighth of each class is held out, always the same one.
-    An unreadable picture is an error, unless `on_unreadable` is there to be told of it.
+    Examples
+    --------
+    >>> train, test = foveal.load_dataset("mnist")
     """
-    train, test = (
-        part and labelled_only(part, source)
-        for part in read_source(source, size=size, on_unreadable=on_unreadable)
-    )
-    assert train is not None
-    if test is not None:
-        return train, test
-    kept, held = hold_out(train.labels, HELD_OUT_SHARE)
-    return train[kept], train[held]
+    train, _, test = load_splits(source, size=size, on_unreadable=on_unreadable)
+    return train, test
+
+
+def load_validation(source: PathLike, size: Size, on_unreadable: OnUnreadable | None) -> Dataset:
+    """A source that was named for validation: that part of it, or else what it is scored on."""
+    parts = open_source(source, size)
+    part = labelled_only(parts.validation or parts.for_scoring, source)
+    return read_some(part, size, None, None, on_unreadable)
 
 
 def load_outliers(
@@ -46,75 +104,86 @@ def load_outliers(
     size: Sequence[int],
     limit: int | None = None,
     *,
-    prepare: Prepare = resize,
+    prepare: Prepare | None = None,
     on_unreadable: OnUnreadable | None = None,
 ) -> np.ndarray:
-    """The images of a source's test part, or all if it has none. They need no labels."""
-    parts = read_source(
-        source, size=(size[0], size[1]), prepare=prepare, on_unreadable=on_unreadable
+    """The images of a source's test part, or all if it has none. They need no labels.
+
+    Parameters
+    ----------
+    source : a data set's name, file or folder
+    size : the rows and columns to bring them to. Arrays that are a little larger are cropped.
+    limit : the most images to take
+
+    Returns
+    -------
+    uint8 images: (images, rows, columns).
+
+    Examples
+    --------
+    >>> foveal.load_outliers("cifar100", (28, 28), limit=1000)
+    """
+    size = check_size(size)
+    part = open_source(source, size).for_scoring
+    if not part.in_files and is_cropped(part.typical_size(), size):
+        prepare = None  # as Maier et al. crop CIFAR
+    return read_some(part, size, limit, prepare, on_unreadable).images
+
+
+def read_some(
+    part: Part,
+    size: Size,
+    limit: int | None,
+    prepare: Prepare | None,
+    on_unreadable: OnUnreadable | None,
+    wanted: Callable[[np.ndarray], np.ndarray] | None = None,
+) -> Dataset:
+    """At most `limit` images that are `wanted`, in their classes' proportions, reading no more."""
+    limit = len(part) if limit is None else check_count("limit", limit)
+    if limit >= len(part):
+        data, _ = part.read(size, prepare, on_unreadable)
+        if not len(data):
+            raise _nothing_readable(part)
+        return data if wanted is None or (good := wanted(data.images)).all() else data[good]
+    order, tried, pieces, places = in_proportion(part.labels), 0, [], np.zeros(0, int)
+    while tried < len(part) and len(places) < limit:
+        # Where most are unwanted, the steps grow, so that there are never many of them.
+        chosen = order[tried : tried + max(limit - len(places), tried // 4)]
+        data, kept = part[chosen].read(size, prepare, on_unreadable)
+        tried += len(chosen)
+        if len(data):
+            good = np.ones(len(data), bool) if wanted is None else wanted(data.images)
+            pieces.append(data.images[good])
+            places = np.append(places, chosen[kept][good])
+    if not pieces:
+        raise _nothing_readable(part)
+    images, places = np.concatenate(pieces)[:limit], places[:limit]
+    return Dataset(images, part.labels[places])[np.argsort(places)]
+
+
+def _nothing_readable(part: Part) -> FovealError:
+    return FovealError(
+        f"none of the pictures in {os.path.commonpath(list(part.pictures))} could be read"
     )
-    return (parts.test or parts.train).limit(limit).images
 
 
-def find_in(folder: PathLike | None, name: str) -> PathLike:
-    """The source for a named set: its place in `folder` if that is given, and else its name."""
-    if folder is None:
-        return name
-    root = Path(folder).expanduser()
-    places = [root / each for each in (name, *named.OTHER_FOLDERS.get(name, ()))]
-    if found := next((place for place in places if place.is_dir()), None):
-        return found
-    if name == "mnist" and find_idx_images(root):
-        return root
-    raise FovealError(f"there is no folder {places[0]}; put {name} there, or let it be downloaded")
-
-
-def labelled_only(data: Dataset, source: PathLike) -> Dataset:
-    if not data.labelled:
+def labelled_only(part: Part, source: PathLike) -> Part:
+    if not is_labelled(part.labels):
         raise FovealError(
             f"{source} has no labels; give a labels file or array, or a sub-folder for each class"
         )
-    if data.labels.dtype.kind == "U" and (loose := data.labels == "").any():
+    if part.labels.dtype.kind == "U" and (loose := part.labels == "").any():
         log.warning("left out %d pictures of %s that are in no class's folder", loose.sum(), source)
-        return data[~loose]
-    return data
+        return part[~loose]
+    return part
 
 
-def read_source(
-    source: PathLike,
-    *,
-    size: Size | None = None,
-    prepare: Prepare = resize,
-    on_unreadable: OnUnreadable | None = None,
-) -> Parts:
-    """Everything in a source. `prepare` brings picture files to size; arrays go by `fit_size`."""
-    size = None if size is None else check_size(size)
-    parts = _read(source, size, prepare, on_unreadable)
-    size = size or (parts.train.images.shape[1], parts.train.images.shape[2])
-    return Parts(*(Dataset(fit_size(part.images, size), part.labels) for part in parts if part))
-
-
-def _read(
-    source: PathLike, size: Size | None, prepare: Prepare, on_unreadable: OnUnreadable | None
-) -> Parts:
-    if source == "sample":
-        return named.read_sample()
-    if isinstance(source, str) and (download := named.DOWNLOADS.get(source)):
-        return download.read(named.fetch(source, download), size)
-    path = Path(source).expanduser()
-    if path.is_dir():
-        if image_files := find_idx_images(path):
-            return read_idx_set(image_files)
-        for download in named.DOWNLOADS.values():
-            files = [path / file for file in download.checksums]
-            if all(map(Path.is_file, files)):
-                return download.read(files, size)
-        archives = list(path.glob("*.npz"))
-        if len(archives) == 1 and list(path.iterdir()) == archives:
-            return read_npz_set(archives[0], size)
-        return read_folder(path, size, prepare, on_unreadable)
-    if path.exists():
-        return read_idx_set([path]) if IDX_IMAGES.fullmatch(path.name) else read_npz_set(path, size)
-    close = difflib.get_close_matches(str(source).lower(), NAMES, n=1)
-    hint = f"did you mean {close[0]!r}?" if close else f"the named sets are {', '.join(NAMES)}"
-    raise FovealError(f"there is no data set, file or folder {str(source)!r}; {hint}")
+def _name_pictures_in_two_classes(data: Dataset, paths: np.ndarray) -> None:
+    _, first, twin = np.unique(fingerprints(data.images), return_index=True, return_inverse=True)
+    clashes = np.flatnonzero(data.labels != data.labels[first[twin]])
+    for k in clashes[:MOST_NAMED]:
+        log.warning(
+            "the same picture is in two classes: %s and %s", paths[first[twin[k]]], paths[k]
+        )
+    if len(clashes) > MOST_NAMED:
+        log.warning("%d more pictures are in two classes", len(clashes) - MOST_NAMED)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from foveal.classifiers.base import Classifier
 from foveal.data.dataset import Dataset
-from foveal.data.folders import OnUnreadable
+from foveal.data.parts import OnUnreadable
 from foveal.data.patches import photo_patches
 from foveal.data.sources import load_dataset
 from foveal.hardware import get_backend

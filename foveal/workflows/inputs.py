@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike
 
 from foveal.classifiers.base import Classifier
 from foveal.classifiers.model_file import load
-from foveal.data.arrays import Size
+from foveal.data.arrays import as_images
 from foveal.data.dataset import Dataset
+from foveal.data.discovery import open_source
 from foveal.data.files import PathLike
-from foveal.data.folders import OnUnreadable, Prepare
-from foveal.data.pictures import resize
-from foveal.data.sources import labelled_only, load_outliers, read_source
+from foveal.data.parts import OnUnreadable, Part, Prepare
+from foveal.data.sources import labelled_only, load_outliers, read_some
 from foveal.hardware.support.errors import FovealError
 from foveal.hardware.support.progress import log
 
@@ -69,19 +69,23 @@ def load_test_set(
     """
     model = as_model(model)
     model._check_trained()
-    parts = read_source(
-        source, size=model.size_, prepare=_preparation(model), on_unreadable=on_unreadable
-    )
-    test = labelled_only(parts.test or parts.train, source)
-    if not include_seen and (seen := model.has_seen(test.images)).any():
-        if seen.all():
-            raise FovealError(
-                f"the model was trained on all of the images in {source}; give other data, or "
-                "pass --include-seen (include_seen=True in Python)"
-            )
-        log.info("left out %s images that the model was trained on", f"{seen.sum():,}")
-        test = test[~seen]
-    test = test.limit(limit)
+    part = labelled_only(open_source(source, model.size_).for_scoring, source)
+    n_seen = 0
+
+    def is_fresh(images: np.ndarray) -> np.ndarray:
+        nonlocal n_seen
+        n_seen += (seen := model.has_seen(images)).sum()
+        return ~seen
+
+    wanted = None if include_seen else is_fresh
+    test = read_some(part, model.size_, limit, _preparation(model), on_unreadable, wanted)
+    if not len(test):
+        raise FovealError(
+            f"the model was trained on all of the images in {source}; give other data, or "
+            "pass --include-seen (include_seen=True in Python)"
+        )
+    if n_seen:
+        log.info("left out %s images that the model was trained on", f"{n_seen:,}")
     names = model.checked_labels(test.labels, len(test)).astype(str)
     if len(unknown := np.setdiff1d(names, model.classes_.astype(str))):
         log.warning("the model has no class %s; those images count as wrong", ", ".join(unknown))
@@ -98,10 +102,13 @@ def choose_images(
         return load_test_set(model, images, limit=limit, **reading)
     if isinstance(images, Dataset):
         labels, images = images.labels, images.images
-    checked = model.checked(images)  # type: ignore[arg-type]
+    model._check_trained()
+    pictures = as_images(images, model.size_)  # type: ignore[arg-type]
     if labels is None:
-        return Dataset(checked, np.full(len(checked), "")).limit(limit)
-    return Dataset(checked, model.checked_labels(labels, len(checked))).limit(limit)
+        part = Part(pictures, np.full(len(pictures), ""))
+    else:
+        part = Part(pictures, model.checked_labels(labels, len(pictures)))
+    return read_some(part, model.size_, limit, _preparation(model), None)
 
 
 def choose_outliers(
@@ -115,12 +122,9 @@ def choose_outliers(
     return model.checked(images)[:limit]  # type: ignore[arg-type]
 
 
-def _preparation(model: Classifier) -> Prepare:
-    def prepare(picture: np.ndarray, size: Size) -> np.ndarray:
+def _preparation(model: Classifier) -> Prepare | None:
+    def prepare(picture: np.ndarray, plain: np.ndarray) -> np.ndarray:
         # Training only resizes, and a picture that was trained on must be known again.
-        resized = resize(picture, size)
-        if model.preparation_ == "resize" or model.has_seen([resized])[0]:
-            return resized
-        return model.prepare([picture])[0]
+        return plain if model.has_seen([plain])[0] else model.prepare([picture])[0]
 
-    return prepare
+    return None if model.preparation_ == "resize" else prepare

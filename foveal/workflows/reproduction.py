@@ -11,11 +11,12 @@ from sklearn.base import clone
 
 from foveal.classifiers.model_file import classifier_type
 from foveal.data.dataset import Dataset
+from foveal.data.discovery import find_in
 from foveal.data.files import PathLike
-from foveal.data.folders import OnUnreadable
 from foveal.data.named import VEHICLE_CLASSES, VEHICLE_SIZE
 from foveal.data.outputs import NAMED_BY_US, make_folder, replacing
-from foveal.data.sources import find_in, load_dataset
+from foveal.data.parts import OnUnreadable
+from foveal.data.sources import load_dataset
 from foveal.experiments.evaluation import measure
 from foveal.experiments.papers import EXPERIMENTS, Experiment
 from foveal.experiments.sweeps import Row

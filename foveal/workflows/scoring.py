@@ -7,8 +7,8 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from foveal.data.files import PathLike
-from foveal.data.folders import OnUnreadable
 from foveal.data.outputs import REPORT, check_output
+from foveal.data.parts import OnUnreadable
 from foveal.experiments.evaluation import Evaluation, Steps, beside, measure
 from foveal.hardware import get_backend
 from foveal.hardware.support.errors import FovealError

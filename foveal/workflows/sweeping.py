@@ -6,8 +6,8 @@ from foveal.classifiers.base import Classifier
 from foveal.data.arrays import Size, as_images
 from foveal.data.dataset import HELD_OUT_SHARE, Dataset, hold_out
 from foveal.data.files import PathLike
-from foveal.data.folders import OnUnreadable
 from foveal.data.outputs import SWEEP_TABLE, check_output
+from foveal.data.parts import OnUnreadable
 from foveal.data.sources import load_dataset, load_outliers
 from foveal.experiments.sweeps import Grid, Material, Row, run_grid
 from foveal.hardware import get_backend

@@ -5,8 +5,8 @@ from typing import TypeVar
 from foveal.classifiers.base import Classifier
 from foveal.data.arrays import Size, check_size
 from foveal.data.files import PathLike
-from foveal.data.folders import OnUnreadable
 from foveal.data.outputs import MODEL, REPORT, check_output
+from foveal.data.parts import OnUnreadable
 from foveal.data.sources import load_dataset
 from foveal.hardware.support.errors import FovealError
 from foveal.workflows.inputs import skip

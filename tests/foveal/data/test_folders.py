@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import foveal
 from foveal import FovealError, load_dataset
+from foveal.data import parts
 
 
 def fill(folder, count, level, size=(20, 10), suffix=".png"):
@@ -60,3 +62,78 @@ def test_a_class_called_train_and_parts_with_company(tmp_path):
         fill(tmp_path / "contest" / name, 8, 0)
     train, test = load_dataset(tmp_path / "contest")
     assert (len(train), test.labels.tolist()) == (14, ["a", "b"])
+
+
+def levels(data):
+    return data and sorted(
+        {
+            (str(name), int(image[0, 0]) // 50)
+            for image, name in zip(data.images, data.labels, strict=True)
+        }
+    )
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        ("training_set/{}", "test_set/{}"),
+        ("seg_train/seg_train/{}", "seg_test/seg_test/{}"),
+        ("train/{}", "eval/{}"),
+        ("dataset/TrainingData/{}", "dataset/TestData/{}"),
+        ("train/images/{}", "val/images/{}"),
+        ("{}/train", "{}/test"),
+        ("train/{}", "test/{}", "val/{}"),
+        ("train/{}", "test/{}", "eval/{}"),
+    ],
+)
+def test_parts_are_told_from_classes(layout, tmp_path):
+    for k, place in enumerate(layout):
+        fill(tmp_path / place.format("cats"), 3, 50 * k)
+        fill(tmp_path / place.format("dogs"), 3, 50 * k + 20)
+    train, validation, test = map(levels, foveal.load_splits(tmp_path))
+    expected = [[("cats", k), ("dogs", k)] for k in range(len(layout))]
+    assert [train, test, validation] == [*expected, None][:3]
+
+
+@pytest.mark.parametrize(
+    "names", [("one", "two"), ("train", "rest"), ("train", "test_a", "test_b")]
+)
+def test_parts_whose_names_do_not_tell_are_refused(names, tmp_path):
+    for name in names:
+        fill(tmp_path / name / "cats", 2, 0)
+        fill(tmp_path / name / "dogs", 2, 50)
+    with pytest.raises(FovealError, match="unclear which is which"):
+        load_dataset(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "places",
+    [
+        ("steam train", "test tube"),
+        ("cats/tabby", "cats/manx", "dogs/pug", "dogs/collie"),
+        ("a/images", "b/images"),
+    ],
+)
+def test_classes_are_not_taken_for_parts(places, tmp_path):
+    for k, place in enumerate(places):
+        fill(tmp_path / place, 8, 20 * k)
+    assert set(load_dataset(tmp_path)[0].labels) == {place.split("/")[0] for place in places}
+
+
+def test_empty_classes_and_pictures_in_two_are_named(tmp_path, caplog):
+    fill(tmp_path / "cats", 8, 0)
+    fill(tmp_path / "dogs", 8, 7)
+    (tmp_path / "birds").mkdir()
+    load_dataset(tmp_path)
+    empty, twice = caplog.messages
+    assert empty.endswith("birds holds no pictures")
+    assert twice.endswith(f"{tmp_path}/cats/picture 7.png and {tmp_path}/dogs/picture 0.png")
+
+
+def test_a_limit_reads_only_what_it_needs(tmp_path, monkeypatch):
+    for label in range(3):
+        fill(tmp_path / str(label), 100, 0)
+    (tmp_path / "0" / "a broken one.png").write_text("?")
+    read = []
+    monkeypatch.setattr(parts, "read_picture", lambda p: read.append(p) or foveal.read_picture(p))
+    assert (foveal.evaluate("digits-stdp", tmp_path, limit=5).n_images, len(read)) == (5, 6)

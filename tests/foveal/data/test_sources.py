@@ -19,7 +19,7 @@ from PIL import Image
 
 from foveal import FovealError, load_dataset
 from foveal.data import named
-from foveal.data.archives import read_idx
+from foveal.data.array_files import read_array
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (32, 6, 5), np.uint8)
 LABELS = np.arange(32, dtype=np.uint8) % 2
@@ -68,10 +68,10 @@ def test_idx_folders_as_people_have_them(tmp_path, layouts):
 def test_an_idx_file_is_read_whole_or_refused(tmp_path, array, data):
     path, content = tmp_path / "file", idx(array)
     path.write_bytes(content)
-    np.testing.assert_array_equal(read_idx(path), array)
+    np.testing.assert_array_equal(read_array(path), array)
     path.write_bytes(content[: data.draw(st.integers(0, len(content) - 1))])
     with pytest.raises(FovealError):
-        read_idx(path)
+        read_array(path)
 
 
 def test_headers_that_claim_too_much_are_refused(tmp_path):

@@ -4,11 +4,14 @@ import ast
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 
 import foveal
 from foveal import FovealError
+from foveal.data.patches import photo_patches
+from foveal.data.pictures import resize
 
 
 @pytest.fixture(scope="module")
@@ -79,3 +82,21 @@ def test_commands_reach_data_only_through_public_functions():
         nodes = ast.walk(ast.parse(path.read_text(encoding="utf-8")))
         modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
         assert not [m for m in modules if m.startswith(("foveal.data", "foveal.report"))], path
+
+
+@pytest.mark.parametrize("side", [16, 32])
+def test_arrays_of_another_size_are_prepared_as_pictures(cnn, digits, side, tmp_path):
+    few = digits[1].limit(200)
+    filling = np.stack([255 - resize(image[4:24, 4:24], (side, side)) for image in few.images])
+    np.savez(tmp_path / "set.npz", images=filling, labels=few.labels)
+    results = foveal.evaluate(cnn, tmp_path / "set.npz"), foveal.evaluate(cnn, filling, few.labels)
+    assert results[0].accuracy == results[1].accuracy > 0.88
+    np.testing.assert_array_equal(results[0].images, cnn.prepare(filling))
+
+
+def test_outliers_that_are_a_little_too_large_are_cropped_as_in_the_paper(stdp, digits, tmp_path):
+    patches = photo_patches(50, (32, 32))
+    np.savez(tmp_path / "cifar.npz", images=patches)
+    given = (tmp_path / "cifar.npz", patches[:, 2:30, 2:30])
+    first, second = (foveal.evaluate(stdp, digits[1][:50], outliers=each) for each in given)
+    assert first.auroc == second.auroc
