@@ -21,7 +21,10 @@ from foveal.classifiers.checkpoint_file import CheckpointFile
 from foveal.classifiers.checkup import MOST_REJECTED, WORRYING_SHARE, Checkup, only_guesses
 from foveal.classifiers.encoders import Encoder
 from foveal.classifiers.estimator import Estimator
+from foveal.classifiers.training_data import describe, validation_set
 from foveal.data.arrays import Size, as_images, as_labels, fingerprints
+from foveal.data.background import usual_background
+from foveal.data.dataset import Dataset
 from foveal.data.files import PathLike
 from foveal.data.pictures import read_picture
 from foveal.data.preparation import PREPARATIONS, choose_preparation, shows_several_marks
@@ -67,6 +70,7 @@ class Classifier(Estimator):
     _changeable: ClassVar[tuple[str, ...]]
     """The parameters that `with_parameters` takes."""
     _measured_on: ClassVar[str]
+    """What the images that `_fit` picks for the checkup are called."""
     _used_after_learning: ClassVar[tuple[str, ...]]
     """The settings that a checkpoint does not depend on, and that may change when resuming."""
     seed: int
@@ -94,10 +98,10 @@ class Classifier(Estimator):
         """Fail now if training on images of this size is impossible, or would not fit in memory."""
 
     @abstractmethod
-    def _fit(self, images: np.ndarray, targets: np.ndarray, checkpoint: Checkpoint) -> np.ndarray:
-        """Set `encoder_`, `parameters_` and `training_`. Targets index `classes_`.
+    def _fit(self, data: Dataset, validation: Dataset | None, checkpoint: Checkpoint) -> Dataset:
+        """Set `encoder_`, `parameters_` and `training_`. The labels index `classes_`.
 
-        Returns the indices of the images on which to measure the result.
+        Returns the images on which to measure the result.
         """
 
     @abstractmethod
@@ -126,11 +130,15 @@ class Classifier(Estimator):
         X: ArrayLike,
         y: ArrayLike,
         *,
+        validation: Dataset | tuple[ArrayLike, ArrayLike] | None = None,
         source: PathLike | None = None,
         checkpoint: PathLike | None = None,
         resume: bool = False,
     ) -> Self:
         """Train afresh on the images `X` and their labels `y`. `source` names the data.
+
+        `validation` is other images and their labels, which are not learned from. The CNN is
+        calibrated on them instead of on a part of `X`, and either network is measured on them.
 
         With `checkpoint`, progress is kept in a file whose name starts so, until `save` makes it
         needless. `resume` goes on from there, to the same model as an unbroken run.
@@ -140,7 +148,8 @@ class Classifier(Estimator):
         """
         self.check_settings()
         images = as_images(X)
-        classes, targets = np.unique(as_labels(y, len(images)), return_inverse=True)
+        labels = as_labels(y, len(images))
+        classes, targets, counts = np.unique(labels, return_inverse=True, return_counts=True)
         if len(classes) < 2:
             raise FovealError(f"training needs two classes or more; all are {classes[0].item()!r}")
         size = (images.shape[1], images.shape[2])
@@ -150,6 +159,8 @@ class Classifier(Estimator):
         trained.classes_, trained.size_ = classes, size
         trained.preparation_ = choose_preparation(images)
         prints, keeper = fingerprints(images), Checkpoint()
+        held = None if validation is None else validation_set(validation, size, classes, prints)
+        prints = prints if held is None else np.append(prints, fingerprints(held.images))
         if checkpoint is not None:
             run = repr((self.kind, self._learning_settings(), classes.tolist())).encode()
             keeper = CheckpointFile(checkpoint, run + prints.tobytes() + targets.tobytes(), resume)
@@ -160,11 +171,15 @@ class Classifier(Estimator):
         trained.provenance_ = {
             "data": None if source is None else PurePath(source).name,
             "n_images": len(images),
+            "background": usual_background(images),
             "seed": int(self.seed),
             "versions": {"foveal": foveal.__version__, **versions},
         }
-        measured = trained._fit(images, targets, keeper)
-        trained._check_up(images[measured], targets[measured])
+        tally = dict(zip(classes.astype(str).tolist(), counts.tolist(), strict=True))
+        log.info("training on %s", describe(size, tally, held))
+        measured = trained._fit(Dataset(images, targets), held, keeper)
+        trained.training_["classes"] = tally
+        trained._check_up(measured, self._measured_on if held is None else "validation")
         for name, value in vars(trained).items():
             setattr(self, name, value)
         return self
@@ -194,6 +209,10 @@ class Classifier(Estimator):
     ) -> Answers:
         """Class, confidence, and whether and why each image is rejected."""
         images = self.checked(images)
+        self._warn_if_inverted(images)
+        return self._classify(images, backend, steps)
+
+    def _classify(self, images: np.ndarray, backend: str, steps: int | None) -> Answers:
         with self.loaded(backend, steps) as loaded:
             return Answers.join([batch.answers for batch in self.batches(loaded, images)])
 
@@ -378,24 +397,35 @@ class Classifier(Estimator):
         usual = type(self)().get_params(deep=False)
         return self.get_params(deep=False) | {n: usual[n] for n in self._used_after_learning}
 
-    def _check_up(self, images: np.ndarray, targets: np.ndarray) -> Checkup:
+    def _warn_if_inverted(self, images: np.ndarray) -> None:
+        digits = self.preparation_ == "digit"
+        usual = "dark" if digits else self.provenance_.get("background")
+        if usual and (found := usual_background(images)) not in (usual, None):
+            log.warning(
+                "these images have a %s background, and the model was trained on a %s one; %s",
+                found,
+                usual,
+                "pass them through model.prepare" if digits else "invert them, as prepare does not",
+            )
+
+    def _check_up(self, data: Dataset, called: str) -> Checkup:
         """Measure a new model, and refuse it or warn of it if it is of no use."""
-        answers, labels = self.classify(images), self.classes_[targets]
-        checkup = Checkup.of(answers, labels, self._measured_on)
+        answers = self.classify(data.images)
+        checkup = Checkup.of(answers, self.classes_[data.labels], called)
         self.training_["measured"] = asdict(checkup)
         warnings = self.training_.setdefault("warnings", [])
         if checkup.rejected > WORRYING_SHARE:
-            blank = np.mean([not self.encoder_(image[None]).any() for image in images[:200]])
+            blank = np.mean([not self.encoder_(image[None]).any() for image in data.images[:200]])
             cause = f"the encoder finds nothing in {blank:.0%} of them; try another encoder"
             if blank < checkup.rejected / 2:
-                cause = self._diagnose(checkup, images)
+                cause = self._diagnose(checkup, data.images)
             warnings.insert(0, f"{checkup.complaint}: {cause}")
         if checkup.rejected > MOST_REJECTED:
             kept = f" (what it learned is kept in {self._checkpoint}, for --resume)"
             error = UselessModelError(warnings[0] + kept * (self._checkpoint is not None))
             error.model = self
             raise error
-        if only_guesses(self._fairly_correct(images, targets, answers), targets):
+        if only_guesses(self._fairly_correct(data, answers), data.labels):
             warnings.append(
                 f"the model only guesses: it does no better than chance on {checkup.images}; "
                 "check the labels, or train on more images or for more epochs"
@@ -405,11 +435,9 @@ class Classifier(Estimator):
             log.warning("%s", warning)
         return checkup
 
-    def _fairly_correct(
-        self, images: np.ndarray, targets: np.ndarray, answers: Answers
-    ) -> np.ndarray:
+    def _fairly_correct(self, data: Dataset, answers: Answers) -> np.ndarray:
         """Which of the measured images it gets right without having been told their labels."""
-        return answers.correct(self.classes_[targets])
+        return answers.correct(self.classes_[data.labels])
 
 
 def _shaped_like(present: Any, given: Any, name: str) -> Any:

@@ -14,13 +14,12 @@ from foveal.classifiers.checkup import Checkup
 from foveal.classifiers.encoders import Encoder, RankOrder, make_encoder
 from foveal.classifiers.scnn_presets import PRESETS, Plan
 from foveal.data.arrays import Size
-from foveal.data.dataset import hold_out
+from foveal.data.dataset import Dataset, hold_out
 from foveal.hardware import get_backend
 from foveal.hardware.backend import MAX_STEPS, Backend
 from foveal.hardware.circuit import Circuit
 from foveal.hardware.support.errors import FovealError, check_count, look_up
 from foveal.hardware.support.memory import check_memory
-from foveal.hardware.support.progress import log
 from foveal.networks.checkpoint import Checkpoint
 from foveal.networks.scnn.familiarity import MOST_UNFAMILIAR, Familiarity, signature, watched_layers
 from foveal.networks.scnn.memory import training_bytes
@@ -138,19 +137,22 @@ class SpikingCNN(Classifier):
             changes["augment"] = bool(self.augment)
         return changes
 
-    def _fit(self, images: np.ndarray, targets: np.ndarray, checkpoint: Checkpoint) -> np.ndarray:
+    def _fit(self, data: Dataset, validation: Dataset | None, checkpoint: Checkpoint) -> Dataset:
         from foveal.data.augment import distort
         from foveal.networks.scnn.calibration import Examples, learn_familiarity
         from foveal.networks.scnn.initial import initial_parameters
         from foveal.networks.scnn.training import train
 
+        images, targets = data.images, data.labels
         plan = self._plan(len(images), self.size_)
         self.encoder_ = encode = plan.encoder
-        share = min(VALIDATION_SHARE, MAX_VALIDATION_IMAGES / len(images))
-        taught, held = hold_out(targets, share, self.seed)
-        if not len(held):
-            raise FovealError("training needs at least two images of some class")
-
+        if validation is None:
+            share = min(VALIDATION_SHARE, MAX_VALIDATION_IMAGES / len(images))
+            taught, aside = hold_out(targets, share, self.seed)
+            if not len(held := data[aside]):
+                raise FovealError("training needs at least two images of some class")
+        else:
+            taught, held = np.arange(len(images)), validation.limit(MAX_VALIDATION_IMAGES)
         taught_targets = targets[taught]
 
         def training(rng: np.random.Generator) -> "Examples":
@@ -173,11 +175,11 @@ class SpikingCNN(Classifier):
             rng=rng,
         )
         everything = Examples(lambda indices: encode(images[indices]), targets)
-        log.info("training on %s images of %dx%d", f"{len(images):,}", *self.size_)
+        unseen = Examples(lambda indices: encode(held.images[indices]), held.labels)
         outcome = train(
             dataclasses.replace(initial, steps=int(self.steps)),
             training,
-            everything.subset(held),
+            unseen,
             epochs=plan.epochs,
             recipe=plan.recipe,
             seed=self.seed,
@@ -185,7 +187,7 @@ class SpikingCNN(Classifier):
         )
         self.parameters_ = outcome.parameters
         self.familiarity_ = learn_familiarity(
-            outcome.parameters, everything.subset(taught), everything.subset(held), rng
+            outcome.parameters, everything.subset(taught), unseen, rng
         )
         self.training_ = {
             "epochs": plan.epochs,
@@ -195,8 +197,8 @@ class SpikingCNN(Classifier):
         }
         return held
 
-    def _check_up(self, images: np.ndarray, targets: np.ndarray) -> Checkup:
-        checkup = super()._check_up(images, targets)
+    def _check_up(self, data: Dataset, called: str) -> Checkup:
+        checkup = super()._check_up(data, called)
         self.training_["validation_accuracy"] = checkup.accuracy
         return checkup
 

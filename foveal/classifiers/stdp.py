@@ -12,7 +12,7 @@ from foveal.classifiers.checkup import Checkup
 from foveal.classifiers.encoders import Encoder, make_encoder
 from foveal.classifiers.stdp_presets import PRESETS, Plan, digit_tuning
 from foveal.data.arrays import Size, fingerprints
-from foveal.data.dataset import balanced
+from foveal.data.dataset import Dataset, balanced
 from foveal.data.preparation import DIGIT_SIZE
 from foveal.hardware import get_backend
 from foveal.hardware.backend import Backend
@@ -134,7 +134,8 @@ class DiehlCook(Classifier):
             raise FovealError(f"epochs must be at most {MAX_EPOCHS:,}, not {self.epochs!r}")
         return dataclasses.replace(look_up("preset", self.preset, PRESETS), **changes)
 
-    def _fit(self, images: np.ndarray, targets: np.ndarray, checkpoint: Checkpoint) -> np.ndarray:
+    def _fit(self, data: Dataset, validation: Dataset | None, checkpoint: Checkpoint) -> Dataset:
+        images, targets = data.images, data.labels
         plan, kind, rng = self._plan(), get_backend(self.backend), np.random.default_rng(self.seed)
         self.encoder_ = plan.encoder
         used = balanced(targets, plan.n_images or len(images), self.seed)
@@ -152,7 +153,8 @@ class DiehlCook(Classifier):
         count = max(1, plan.images_to_present(len(used)))
         epochs = [rng.permutation(used) for _ in range(-(-count // len(used)))]
         order, pace = np.concatenate(epochs)[:count], plan.pace(tuning)
-        log.info("learning from %s images of %dx%d", f"{len(used):,}", *self.size_)
+        if len(used) < len(images):
+            log.info("the preset learns from %s of them", f"{len(used):,}")
         state = training.learn(
             kind,
             untrained,
@@ -183,7 +185,7 @@ class DiehlCook(Classifier):
             "silent": silent,
             "warnings": self._collapse(),
         }
-        return rng.permutation(used)[:MEASURED_IMAGES]
+        return validation or data[rng.permutation(used)[:MEASURED_IMAGES]]
 
     def _tune(self, plan: Plan, images: np.ndarray) -> tuple[Tuning, int]:
         """How the encoder's output meets the network, and how many inputs that makes."""
@@ -218,14 +220,16 @@ class DiehlCook(Classifier):
             return "they are too faint to make any neuron fire; raise their contrast"
         return "the thresholds have outgrown the weights; try more neurons or fewer epochs"
 
-    def _fairly_correct(
-        self, images: np.ndarray, targets: np.ndarray, answers: Answers
-    ) -> np.ndarray:
+    def _fairly_correct(self, data: Dataset, answers: Answers) -> np.ndarray:
+        if self.training_["measured"]["on"] == "validation":
+            return super()._fairly_correct(data, answers)
         # These images labelled the neurons, so even random labels would look partly learned.
         with self.loaded("fast") as loaded:
-            counts = [batch.response.counts[EXCITATORY] for batch in self.batches(loaded, images)]
-        support = leave_one_out(np.concatenate(counts), targets, len(self.classes_))
-        return (support.argmax(axis=1) == targets) & support.any(axis=1)
+            counts = [
+                each.response.counts[EXCITATORY] for each in self.batches(loaded, data.images)
+            ]
+        support = leave_one_out(np.concatenate(counts), data.labels, len(self.classes_))
+        return (support.argmax(axis=1) == data.labels) & support.any(axis=1)
 
     def _encode(self, images: np.ndarray) -> np.ndarray:
         return self.encoder_(images).reshape(len(images), -1)

@@ -104,6 +104,7 @@ def _add_training(parser: Parser, presets: str, encoders: str) -> None:
     add = parser.add_argument
     add("--data", default="sample", metavar="SOURCE", help=SOURCE_HELP)
     add("--out", required=True, metavar="MODEL", help="the model file to write")
+    add("--validation", metavar="SOURCE", help="images to calibrate and measure on, not to learn")
     add("--preset", default="default", help=presets)
     add("--encoder", help=encoders)
     add(
@@ -186,7 +187,7 @@ def _add_sweep(parser: Parser) -> None:
     add(
         "--validate",
         action="store_true",
-        help="score on part of the training set, not the test set",
+        help="score on the validation set or part of the training set, not the test set",
     )
     _add_backend(parser)
     _add_workers(parser)

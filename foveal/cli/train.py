@@ -30,7 +30,10 @@ def stdp(options: Namespace) -> Result:
 def _train(model: Classifier, options: Namespace) -> Result:
     given = pick(options, "cells", "orientations", "deskew")
     model.set_params(**{f"encoder__{k}": value for k, value in given.items() if value is not None})
-    unreadable, settings = Unreadable(), pick(options, "out", "size", "limit", "resume", "report")
+    unreadable, settings = (
+        Unreadable(),
+        pick(options, "out", "validation", "size", "limit", "resume", "report"),
+    )
     foveal.train(model, options.data, on_unreadable=unreadable, **settings)
     measured = model.training_
     rows = [

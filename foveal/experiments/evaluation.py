@@ -84,7 +84,10 @@ def measure(
     labels = model.checked_labels(test.labels, len(images))
     outliers = None if outliers is None else model.checked(outliers)
     *shorter, longest = _sorted_steps(steps)
-    by_steps = {int(n or 0): model.score(images, labels, backend=backend, steps=n) for n in shorter}
+    by_steps = {
+        int(n or 0): float(model._classify(images, backend, n).correct(labels).mean())
+        for n in shorter
+    }
     with model.loaded(backend, longest, Record(totals=True)) as loaded:
         _run(model, loaded, images[:1])  # the first run loads compiled code
         answers, totals, presentations, seconds = _run(model, loaded, images)

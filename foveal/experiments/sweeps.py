@@ -43,6 +43,7 @@ class Material(NamedTuple):
     """What every run is given."""
 
     train: Dataset
+    validation: Dataset | None
     test: Dataset
     outliers: np.ndarray | None
     backend: str
@@ -117,7 +118,7 @@ def _plan(
         raise FovealError(f"the grid and the seeds must make from 1 to {MAX_RUNS:,} runs")
 
     digest = hashlib.blake2b(f"{SOURCE_DIGEST} {material.backend}".encode(), digest_size=12)
-    for part in (material.train, material.test):
+    for part in filter(None, (material.train, material.validation, material.test)):
         digest.update(fingerprints(part.images).tobytes() + repr(part.labels.tolist()).encode())
     if material.outliers is not None:
         digest.update(fingerprints(material.outliers).tobytes())
@@ -143,14 +144,14 @@ def _cell(value: Any) -> Any:
 def _measure(run: Run, material: Material) -> Row:
     set_threads(1)  # TensorFlow's rounding may depend on its threads, and results must not
     log.setLevel("ERROR")  # the sweep passes on each fit's warnings, with the run's settings
-    model, (train, test, outliers, backend) = clone(run.model), material
+    model, (train, validation, test, outliers, backend) = clone(run.model), material
     uses_nengo_dl = model.kind == "scnn" or "tensorflow" in (
         backend,
         model.get_params().get("backend"),
     )
     with _nengo_dl if uses_nengo_dl else nullcontext():
         try:
-            model.fit(train.images, train.labels)
+            model.fit(train.images, train.labels, validation=validation)
             remarks = {"warnings": model.training_["warnings"]}
         except UselessModelError as error:  # how badly it does is a result too
             model, remarks = error.model, {"error": str(error)}

@@ -106,6 +106,6 @@ def _stand_ins(model: Classifier, count: int) -> np.ndarray:
 
 
 def _try(model: Classifier, test: Dataset, backend: str) -> Trial:
-    expected, answers = model.classify(test.images), model.classify(test.images, backend=backend)
+    expected, answers = model.classify(test.images), model._classify(test.images, backend, None)
     accuracy = float(answers.correct(test.labels).mean()) if test.labelled else None
     return Trial(backend, len(test), float(np.mean(answers.labels == expected.labels)), accuracy)

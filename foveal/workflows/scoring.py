@@ -140,6 +140,7 @@ def _score(
             f"the model was trained on {n_seen:,} of these {len(test):,} images; "
             "leave them out with model.has_seen, or pass include_seen=True"
         )
+    model._warn_if_inverted(test.images)
     strangers = None if outliers is None else choose_outliers(model, outliers, limit, on_unreadable)
     results = [measure(model, test, name, steps, strangers) for name in backends]
     if compared:

@@ -8,7 +8,7 @@ from foveal.data.dataset import HELD_OUT_SHARE, Dataset, hold_out
 from foveal.data.files import PathLike
 from foveal.data.outputs import SWEEP_TABLE, check_output
 from foveal.data.parts import OnUnreadable
-from foveal.data.sources import load_dataset, load_outliers
+from foveal.data.sources import load_outliers, load_splits
 from foveal.experiments.sweeps import Grid, Material, Row, run_grid
 from foveal.hardware import get_backend
 from foveal.hardware.support.errors import FovealError
@@ -44,7 +44,8 @@ def sweep(
     outliers : a source or arrays of images of none of the classes, which ought to be rejected
     size : the rows and columns to bring a source's images to
     limit : the most images to train on, to score, and to take of the outliers
-    validate : whether to score on an eighth of the training images, and not on the test part
+    validate : whether to score on the source's validation part, or else on an eighth of the
+        training images, and not on the test part
     backend : where the trained models are scored
     jobs : how many local processes to use; by default one for each core
     scheduler : the address of a Dask scheduler to use instead
@@ -61,10 +62,13 @@ def sweep(
     """
     get_backend(backend).require()
     out = check_output(out, SWEEP_TABLE, inputs=[train, outliers])
+    validation = None
     if not isinstance(train, Dataset):
-        train, own_test = load_dataset(train, size=size, on_unreadable=on_unreadable)
+        train, validation, own_test = load_splits(train, size=size, on_unreadable=on_unreadable)
         test = own_test if test is None else test
-    if validate:
+    if validate and validation is not None:
+        test, validation = validation, None
+    elif validate:
         train, test = (train[part] for part in hold_out(train.labels, HELD_OUT_SHARE))
     if test is None:
         raise FovealError("a sweep over a Dataset needs a test Dataset, or validate=True")
@@ -74,5 +78,5 @@ def sweep(
         strangers = load_outliers(outliers, shape, limit, on_unreadable=on_unreadable)
     elif outliers is not None:
         strangers = as_images(getattr(outliers, "images", outliers))[:limit]  # type: ignore[arg-type]
-    material = Material(train.limit(limit), test.limit(limit), strangers, backend)
+    material = Material(train.limit(limit), validation, test.limit(limit), strangers, backend)
     return run_grid(model, grid, seeds, material, out, jobs, scheduler)

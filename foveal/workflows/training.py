@@ -7,7 +7,7 @@ from foveal.data.arrays import Size, check_size
 from foveal.data.files import PathLike
 from foveal.data.outputs import MODEL, REPORT, check_output
 from foveal.data.parts import OnUnreadable
-from foveal.data.sources import load_dataset
+from foveal.data.sources import load_splits, load_validation
 from foveal.hardware.support.errors import FovealError
 from foveal.workflows.inputs import skip
 from foveal.workflows.scoring import evaluate
@@ -20,6 +20,7 @@ def train(
     source: PathLike = "sample",
     *,
     out: PathLike,
+    validation: PathLike | None = None,
     size: Size | None = None,
     limit: int | None = None,
     resume: bool = False,
@@ -33,6 +34,7 @@ def train(
     model : a `SpikingCNN` or `DiehlCook` with the settings to train
     source : a data set's name, file or folder
     out : the model file to write. Progress is kept beside it until then.
+    validation : a source of validation images, in place of any that `source` has
     size : the rows and columns to bring the images to
     limit : the most images to train on, with each class in its proportion
     resume : whether to go on with an interrupted run
@@ -50,12 +52,16 @@ def train(
     model.check_settings()
     if size is not None:
         model.check_size(check_size(size))
-    out = check_output(out, MODEL, inputs=[source])
+    out = check_output(out, MODEL, inputs=[source, validation])
     if report is not None:
-        check_output(report, REPORT, inputs=[source, out])
-    taught, test = load_dataset(source, size=size, on_unreadable=on_unreadable)
+        check_output(report, REPORT, inputs=[source, validation, out])
+    taught, held, test = load_splits(source, size=size, on_unreadable=on_unreadable)
+    if validation is not None:
+        held = load_validation(validation, taught.images.shape[1:], on_unreadable)
     taught = taught.limit(limit)
-    model.fit(taught.images, taught.labels, source=source, checkpoint=out, resume=resume)
+    model.fit(
+        taught.images, taught.labels, validation=held, source=source, checkpoint=out, resume=resume
+    )
     model.save(out)
     if report is not None:
         if not len(test) or not len(test := test[~model.has_seen(test.images)]):

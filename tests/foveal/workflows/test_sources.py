@@ -100,3 +100,28 @@ def test_outliers_that_are_a_little_too_large_are_cropped_as_in_the_paper(stdp, 
     given = (tmp_path / "cifar.npz", patches[:, 2:30, 2:30])
     first, second = (foveal.evaluate(stdp, digits[1][:50], outliers=each) for each in given)
     assert first.auroc == second.auroc
+
+
+@pytest.mark.parametrize("name", ["digits", "digits-stdp"])
+def test_arrays_with_the_opposite_background_get_a_warning(name, digits, caplog):
+    model, few = foveal.load(name), digits[1].limit(50)
+    noisy = np.clip(few.images + np.random.default_rng(0).normal(0, 40, few.images.shape), 0, 255)
+    for images in (few.images // 4, noisy / 255, photo_patches(50, (28, 28))):
+        model.classify(images)
+    foveal.evaluate(model, few, outliers=255 - few.images, include_seen=True)
+    assert caplog.messages == []
+    model.score(255 - few.images, few.labels)
+    result = foveal.compare(
+        model, 255 - few.images, few.labels, steps=[30, 60], backends=["fast"] * 2
+    )
+    assert ["a light background" in m and "model.prepare" in m for m in caplog.messages] == [
+        True
+    ] * 2
+    np.testing.assert_array_equal(result[0].images, 255 - few.images)
+
+
+def test_a_model_remembers_a_light_background(digits, tmp_path, caplog):
+    few = digits[0].limit(300)
+    foveal.DiehlCook("prewitt", n_neurons=40).fit(255 - few.images, few.labels).save(tmp_path / "m")
+    foveal.load(tmp_path / "m").classify(few.images)
+    assert "a dark background, and the model was trained on a light one" in caplog.text

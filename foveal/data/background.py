@@ -1,0 +1,22 @@
+"""Notices images whose contrast runs the other way from a model's training images."""
+
+import numpy as np
+
+MOST_SAMPLES = 500
+DARK, LIGHT = 80, 160
+
+
+def backgrounds(images: np.ndarray) -> np.ndarray:
+    """The median grey level along the frame, for an even sample of the images."""
+    sample = images[:: 1 + len(images) // MOST_SAMPLES]
+    rims = np.hstack([sample[:, 0], sample[:, -1], sample[:, :, 0], sample[:, :, -1]])
+    return np.sort(rims, axis=1, kind="stable")[:, rims.shape[1] // 2]
+
+
+def usual_background(images: np.ndarray) -> str | None:
+    """ "dark" or "light" if nearly all of the images have such a background, and else None."""
+    levels = backgrounds(images)
+    for name, share in (("dark", np.mean(levels < DARK)), ("light", np.mean(levels > LIGHT))):
+        if share > 0.9:
+            return name
+    return None
