@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from foveal.data.arrays import Size
 from foveal.data.files import PathLike
 from foveal.hardware.support.errors import FovealError
+from foveal.hardware.support.progress import log
 
 MAX_PIXELS = 256_000_000
 SUFFIXES = frozenset(
@@ -69,6 +70,9 @@ def read_picture(source: PathLike | IO[bytes]) -> np.ndarray:
                 raise UnreadablePictureError(
                     source, f"it has over {MAX_PIXELS // 10**6} megapixels"
                 )
+            # A phone's JPEG holds previews and depth maps, which are no further pictures.
+            if picture.format != "MPO" and getattr(picture, "is_animated", False):
+                log.warning("%s has several frames or pages; only the first is used", source)
             ImageOps.exif_transpose(picture, in_place=True)
             return _grey_levels(picture)
     except UnreadablePictureError:
@@ -93,6 +97,9 @@ def _grey_levels(picture: Image.Image) -> np.ndarray:
         if not (values.min() >= 0 and values.max() <= white):
             raise ValueError(f"its values do not lie from 0 to {white}")
         grey = np.rint(values * np.float32(255 / white)).astype(np.uint8)
+        # Pillow inverts a TIFF whose zero is white only if it has 8 bits or fewer.
+        if getattr(picture, "tag_v2", {}).get(ExifTags.Base.PhotometricInterpretation) == 0:
+            grey = ~grey
         if "transparency" in picture.info:
             opacity = np.where(values == picture.info["transparency"], 0, 255).astype(np.uint8)
     elif picture.has_transparency_data:

@@ -5,6 +5,7 @@ import zlib
 import numpy as np
 import pillow_heif
 import pytest
+import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -33,7 +34,16 @@ def turned():
     return saved(Image.fromarray(np.rot90(GREY)), "JPEG", exif=exif, quality=98)
 
 
+def white_is_zero(values):
+    stream = io.BytesIO()
+    tifffile.imwrite(stream, values, photometric="miniswhite")
+    return io.BytesIO(stream.getvalue())
+
+
 FORMS = {
+    "8-bit tiff, white is zero": lambda: white_is_zero(~GREY),
+    "16-bit tiff, white is zero": lambda: white_is_zero(~(GREY * np.uint16(257))),
+    "float tiff, white is zero": lambda: white_is_zero(~GREY / np.float32(255)),
     "png": lambda: saved(Image.fromarray(GREY), "PNG"),
     "16-bit png": lambda: saved(Image.fromarray(GREY.astype(np.uint16) * 257), "PNG"),
     "16-bit tiff": lambda: saved(Image.fromarray((GREY * np.uint16(257)).astype(">u2")), "TIFF"),
@@ -96,3 +106,13 @@ print(Image.MAX_IMAGE_PIXELS == before)
     assert output_of(code) == "True"
     Image.new("1", (16_320, 12_240)).save(tmp_path / "200 megapixels.png")
     assert "silence" in python("-m", "foveal", "predict", "digits-stdp", tmp_path).stdout
+
+
+@pytest.mark.parametrize("kind", ["GIF", "PNG", "TIFF", "WEBP", "HEIF", "MPO"])
+def test_only_the_first_frame_is_used_and_it_says_so(kind, caplog):
+    first, second = (Image.fromarray(each).convert("RGB") for each in (GREY, ~GREY))
+    read_picture(saved(first, kind))
+    assert caplog.messages == []
+    picture = read_picture(saved(first, kind, save_all=True, append_images=[second], quality=100))
+    np.testing.assert_allclose(picture.astype(int), GREY, atol=4)
+    assert ("only the first is used" in caplog.text) == (kind != "MPO")
