@@ -10,7 +10,7 @@ def backgrounds(images: np.ndarray) -> np.ndarray:
     """The median grey level along the frame, for an even sample of the images."""
     sample = images[:: 1 + len(images) // MOST_SAMPLES]
     rims = np.hstack([sample[:, 0], sample[:, -1], sample[:, :, 0], sample[:, :, -1]])
-    return np.sort(rims, axis=1, kind="stable")[:, rims.shape[1] // 2]
+    return np.sort(rims, axis=1, kind="stable")[:, (rims.shape[1] - 1) // 2]
 
 
 def usual_background(images: np.ndarray) -> str | None:

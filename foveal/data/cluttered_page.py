@@ -11,6 +11,7 @@ from foveal.data.marks import (
     TOUCHING,
     Ink,
     edge_weights,
+    edges,
     peak_of,
     quantile,
 )
@@ -22,6 +23,8 @@ RULING_WIDTH = 0.02
 PEN_WIDTH = 0.06
 BRUSH_WIDTH = 0.3
 SOFT_EDGE = 0.09
+
+CLEAR_LEAD = 3
 
 
 def ink_on_cluttered_page(page: np.ndarray) -> Ink:
@@ -53,6 +56,10 @@ def _odd(length: float) -> int:
 
 def _dark_on_light(page: np.ndarray) -> np.ndarray:
     """Ink is on whichever side has the strongest stroke; in doubt, on the dark side."""
+    usual = _usual(page)
+    # On a light page with nothing lighter on it, there is no need to look for strokes.
+    if usual > 127 and usual + peak_of(-page) > CLEAR_LEAD * (peak_of(page) - usual):
+        return page
     small = ndimage.uniform_filter(page, 2)[::2, ::2]
     step = 1 + max(small.shape) // 18
     coarse = ndimage.median_filter(small[::step, ::step], 7, mode="nearest")
@@ -97,10 +104,11 @@ def _is_broad(brush: np.ndarray, pen: np.ndarray) -> bool:
         return False
     if np.count_nonzero((brush > 0.75 * peak) & (pen < peak / 2)) < 0.001 * brush.size:
         return False
-    parts, _ = ndimage.label(brush > peak / 2)
-    wide = parts == 1 + edge_weights(brush, parts).argmax()
+    parts, count = ndimage.label(brush > peak / 2)
+    wide = parts == (1 if count == 1 else 1 + edge_weights(brush, parts).argmax())
     if np.mean(pen[wide] > peak / 2) > 0.85:
         return False
     outline = wide & ~eroded(wide, 3)
-    steepness = ndimage.gaussian_gradient_magnitude(brush, 0.006 * max(brush.shape))[outline]
+    blur = 0.006 * max(brush.shape)
+    steepness = edges(ndimage.gaussian_filter(brush, blur) if blur > 0.7 else brush)[outline]
     return bool(outline.any() and quantile(steepness, 0.25) * SOFT_EDGE * max(brush.shape) > peak)

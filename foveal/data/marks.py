@@ -71,7 +71,9 @@ def peak_of(ink: np.ndarray) -> float:
 def quantile(values: np.ndarray, share: float) -> float:
     """Without interpolation. On small pictures, NumPy's takes ten times as long."""
     place = int(share * values.size)
-    return float(np.partition(values, place, axis=None)[place])
+    flat = values.flatten()
+    flat.partition(place)
+    return float(flat[place])
 
 
 def rim(image: np.ndarray) -> np.ndarray:
@@ -121,6 +123,8 @@ def find_figure(ink: Ink) -> Figure | None:
         speck = np.maximum(marks.height, marks.width) < SPECK * max(level.shape)
         if not (blots := speck | marks.solid)[marks.main]:
             return _figure(ink._replace(level=level), marks, peak)
+        if marks.height[marks.main] > len(level) / 2:  # a whole sheet, on a dark table
+            return None
         # A dot or a punched hole may be far darker than the writing.
         level = level * ~dilated(marks.mask(blots, (slice(None),)), 7)
     return None
@@ -129,11 +133,16 @@ def find_figure(ink: Ink) -> Figure | None:
 def _figure(ink: Ink, marks: Marks, peak: float) -> Figure | None:
     main, at_frame = marks.main, marks.at_frame
     eligible = (marks.weight > 0.03 * marks.weight[main]) & (at_frame[main] | ~at_frame)
+    # A loose stroke has some of the pen's darkness, which the grain beside a sheet has not.
+    dark = np.bincount(marks.parts[ink.level > 0.5 * peak], minlength=len(eligible) + 1)[1:] > 0
     chosen = np.arange(len(eligible)) == main
     while True:
         start, stop = marks.box(chosen)
         gap = np.maximum(marks.start - stop, start - marks.stop).max(axis=1)
-        if not (near := eligible & ~chosen & (gap < 0.2 * (stop - start).max())).any():
+        # The bar of a 5 may lie well above the rest.
+        extent = (stop - start).max()
+        reach = np.where((marks.width > 0.5 * extent) & (marks.height < marks.width / 2), 0.35, 0.2)
+        if not (near := eligible & dark & ~chosen & (gap < reach * extent)).any():
             break
         chosen |= near
     # What leaves the picture is a piece of ruling if it is faint, and a table's grain if in pieces.
@@ -148,7 +157,10 @@ def _figure(ink: Ink, marks: Marks, peak: float) -> Figure | None:
     darkest = np.bincount(marks.parts[ink.level > 0.7 * peak], minlength=len(chosen) + 1)[1:]
     height, width = stop - start
     # One mark among many as dark is grain, and a flat one is a scratch or the edge of the sheet.
-    if darkest[chosen].sum() < 0.25 * darkest[~marks.dots].sum() or height < width / 3:
+    if (
+        darkest[chosen].sum() < 0.25 * darkest[~marks.dots & (at_frame[main] | ~at_frame)].sum()
+        or height < width / 3
+    ):
         return None
     return Figure(_shades(ink.level, marks, chosen), several=False)
 

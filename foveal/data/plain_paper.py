@@ -36,7 +36,7 @@ def ink_on_plain_paper(page: np.ndarray) -> Ink | None:
     # The paper is the lightest part at first, and then whatever is not clearly below the surface.
     is_paper = sample >= quantile(sample, 0.6)
     for count in (3, 6, 6):
-        weights = _fit(terms[:count, is_paper], sample[is_paper])
+        weights = _fit(terms[:count] * is_paper, sample)
         darkness = weights @ terms[:count] - sample
         is_paper = darkness <= 2.5 * _noise(darkness) + 1
 
@@ -47,9 +47,9 @@ def ink_on_plain_paper(page: np.ndarray) -> Ink | None:
     ink = Ink(np.maximum(level, 0), least=max(LEAST_CONTRAST, 8 * noise), palest=4 * noise)
     # Strong ink without any noise is a drawing or a cleaned scan, on which no shadow can fall.
     drawn = noise < NOISELESS and peak > 0.3
-    if peak < ink.least or uneven or (not drawn and _has_patches(level, peak)):
+    if peak < ink.least or uneven or _leaves_the_picture(level, peak, ink.palest):
         return None
-    return None if _leaves_the_picture(level, peak, ink.palest) else ink
+    return ink if drawn or not _has_patches(level, peak) else None
 
 
 @functools.lru_cache(maxsize=16)
@@ -62,7 +62,10 @@ def _grid(shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray, tuple[slice, 
 
 
 def _fit(terms: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Least squares, held a little towards flat for where ink hides most of the paper."""
+    """Least squares, held a little towards flat for where ink hides most of the paper.
+
+    Points whose terms are all zero do not count.
+    """
     stiffness = STIFFNESS[: len(terms), : len(terms)]
     return np.linalg.solve(terms @ terms.T + stiffness, terms @ values)
 
@@ -125,6 +128,9 @@ def _leaves_the_picture(level: np.ndarray, peak: float, palest: float) -> bool:
     thin = thickness < 0.05 * side
     if thin and np.any(touching & ~rim(dilated(level > 0.75 * peak, side // 5))):
         return True  # a line that is paler than the pen
+    near_sides = leaving[:, [level.shape[1] // 12, -1 - level.shape[1] // 12]].sum(axis=0)
+    if height < len(level) and width == level.shape[1] and near_sides.max() < 0.4 * thickness:
+        return True  # a line that is thinner than the pen
     if height < len(level) and width < level.shape[1]:
         return False
     # It runs from edge to edge: a digit if it is nearly all the ink, central and tall.

@@ -47,7 +47,7 @@ def prepare_digit(picture: np.ndarray, size: Size = DIGIT_SIZE) -> np.ndarray:
         return image
     digit = _fit(_thickened(_cropped(figure.shades)), DIGIT_BOX)
     room = np.subtract(size, digit.shape)
-    top, left = np.clip(np.rint(DIGIT_CENTRE - _centre_of_mass(digit)), 0, room).astype(int)
+    top, left = np.rint(DIGIT_CENTRE - _centre_of_mass(digit)).clip(0, room).astype(int)
     image[top : top + digit.shape[0], left : left + digit.shape[1]] = (
         255 * digit / digit.max() + 0.5
     )
@@ -80,6 +80,8 @@ def _cropped(figure: np.ndarray) -> np.ndarray:
 
 def _fit(figure: np.ndarray, side: int) -> np.ndarray:
     """Scale the longer side to `side`."""
+    if max(figure.shape) == side:
+        return figure
     height, width = (max(1, round(n * side / max(figure.shape))) for n in figure.shape)
     method = Image.Resampling.BOX if side < max(figure.shape) else Image.Resampling.BILINEAR
     return np.asarray(Image.fromarray(figure.astype(np.float32)).resize((width, height), method))
@@ -91,7 +93,7 @@ def _thickened(figure: np.ndarray) -> np.ndarray:
 
     from foveal.data.marks import edges
 
-    side = int(np.clip(max(figure.shape), *THICKENING_SIDES))
+    side = min(max(*figure.shape, THICKENING_SIDES[0]), THICKENING_SIDES[1])
     figure = _fit(figure, side)
     margin, (rows, columns) = side // 12, figure.shape
     padded = np.zeros((rows + 2 * margin, columns + 2 * margin), np.float32)

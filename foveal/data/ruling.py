@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from foveal.data.marks import quantile
 from foveal.data.morphology import dilated
 from foveal.hardware.jit.compiling import inline, kernel
 
@@ -36,10 +37,10 @@ def _lying_lines(ink: np.ndarray, least: float) -> np.ndarray:
     level = np.sort(seen, axis=1)[lines, -1 - hits // 2]  # the median of the marked samples
 
     slope, middle = (ends[:, 1] - ends[:, 0]) / ink.shape[1], ends.mean(axis=1)
-    family = np.abs(slope - np.median(slope)) < 0.15
+    family = np.abs(slope - quantile(slope, 0.5)) < 0.15
     distinct = 1 + np.sum(np.diff(np.sort(middle[family])) > 0.015 * len(ink))
     if distinct >= FAMILY:
-        family &= level < 2 * np.median(level[family])  # a straight pen stroke is darker
+        family &= level < 2 * quantile(level[family], 0.5)  # a straight pen stroke is darker
     # A long stroke stops short of the frame, where a printed line does not.
     first = np.argmax(seen >= 0, axis=1)
     last = SAMPLES - 1 - np.argmax(seen[:, ::-1] >= 0, axis=1)
@@ -71,7 +72,9 @@ def _trace(ink: np.ndarray, least: float, ends: np.ndarray, seen: np.ndarray) ->
     rows, columns = ink.shape
     count = 0
     for rise in range(-columns // 2 * 2, columns + 1, 2):
-        for left in range(min(-rise, 0), rows + max(-rise, 0)):
+        # A line with under a quarter of its length in the picture is never kept.
+        outside = abs(rise) // 5
+        for left in range(min(-rise, 0) + outside, rows + max(-rise, 0) - outside):
             hits, inside = _look(ink, least, left, rise, 8, seen[count])
             if hits < 2 or 3 * hits < inside:  # a glance rules out nearly all
                 continue

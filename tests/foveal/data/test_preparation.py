@@ -120,3 +120,10 @@ def test_morphology_equals_scipys(image, reach):
         (morphology.eroded, ndimage.minimum_filter),
     ):
         np.testing.assert_array_equal(ours(image, size), theirs(image, size, mode="nearest"))
+
+
+@pytest.mark.parametrize("invert", [False, True])
+def test_the_border_of_a_canvas_is_not_ink(digits, invert):
+    canvas = np.pad(resize(digits[1].images[0], (200, 200)), 20) ^ np.uint8(255 * invert)
+    framed = np.pad(canvas, 3, constant_values=255 - canvas[0, 0])
+    np.testing.assert_allclose(prepare_digit(framed).astype(int), prepare_digit(canvas), atol=20)

@@ -105,8 +105,9 @@ def test_outliers_that_are_a_little_too_large_are_cropped_as_in_the_paper(stdp, 
 @pytest.mark.parametrize("name", ["digits", "digits-stdp"])
 def test_arrays_with_the_opposite_background_get_a_warning(name, digits, caplog):
     model, few = foveal.load(name), digits[1].limit(50)
+    framed = model.prepare([np.tile(few.images[0], 2)])
     noisy = np.clip(few.images + np.random.default_rng(0).normal(0, 40, few.images.shape), 0, 255)
-    for images in (few.images // 4, noisy / 255, photo_patches(50, (28, 28))):
+    for images in (few.images // 4, noisy / 255, photo_patches(50, (28, 28)), framed):
         model.classify(images)
     foveal.evaluate(model, few, outliers=255 - few.images, include_seen=True)
     assert caplog.messages == []
