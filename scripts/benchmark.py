@@ -27,6 +27,7 @@ SECTIONS = {
     "stdp-simulators": training.stdp_simulators,
     "descent": training.descent,
     "files": commands.files,
+    "photos": commands.photos,
     "commands": commands.commands,
 }
 

@@ -1,9 +1,14 @@
 """Files, and whole commands from start to exit."""
 
+import functools
+import io
 import os
+import runpy
+import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +16,7 @@ from PIL import Image
 
 import foveal
 from benchmarks.harness import Bench, seconds, show
+from foveal.data.pictures import resize
 
 
 def phone_photo(bench: Bench) -> Path:
@@ -21,6 +27,19 @@ def phone_photo(bench: Bench) -> Path:
     )
     Image.fromarray(page.astype(np.uint8)).convert("RGB").save(path)
     return path
+
+
+def small_pictures(bench: Bench) -> dict[str, list[np.ndarray]]:
+    digits, rng = bench.digits(200), np.random.default_rng(0)
+    paper = rng.normal(200, 4, (len(digits), 100, 100)) + np.linspace(-15, 15, 100)
+    plain = paper * (1 - np.stack([resize(digit, (100, 100)) for digit in digits]) / 400)
+    ruled = plain * np.where(np.arange(100) % 22 == 5, 0.8, 1)[:, None]
+    return {
+        "a close crop, 16x16": [resize(digit[4:24, 4:24], (16, 16)) for digit in digits],
+        "a drawing, 100x100": [~resize(digit, (100, 100)) for digit in digits],
+        "a photo of plain paper, 100x100": list(plain.astype(np.uint8)),
+        "a photo of ruled paper, 100x100": list(ruled.astype(np.uint8)),
+    }
 
 
 def files(bench: Bench) -> None:
@@ -37,6 +56,11 @@ def files(bench: Bench) -> None:
     )
     model, photo, test = foveal.load("digits-small"), phone_photo(bench), bench.data[1].limit(1000)
     show("read and prepare a 12-megapixel photo", seconds(lambda: model.prepare([photo])), "s")
+    for name, pictures in small_pictures(bench).items():
+        each = statistics.median(
+            seconds(functools.partial(model.prepare, pictures), 1) for _ in range(5)
+        )
+        show(f"prepare {name}", 1000 * each / len(pictures), "ms")
     result = foveal.evaluate(model, test.images, test.labels, include_seen=True)
     page = bench.scratch / "report.html"
     show(
@@ -44,6 +68,22 @@ def files(bench: Bench) -> None:
         seconds(lambda: foveal.write_report(page, model, test.images, result), 1),
         "s",
     )
+
+
+def photos(bench: Bench) -> None:
+    """How many rendered photos are accepted and right, and how many blank pages are rejected."""
+    renderer = runpy.run_path(str(Path(__file__).parents[2] / "tests" / "photos.py"))
+    model, test = foveal.load("digits"), bench.data[1].limit(240)
+
+    def answers(digits: Iterable[np.ndarray | None]) -> foveal.Answers:
+        photograph, papers = renderer["photograph"], renderer["PAPERS"]
+        files = (io.BytesIO(photograph(each, k, papers[k % 3])) for k, each in enumerate(digits))
+        return model.classify(model.prepare(map(foveal.read_picture, files)))
+
+    given = answers(test.images)
+    right = np.sum(given.correct(test.labels) & ~given.rejected)
+    show("photos accepted and right", right, f"of {len(test)}")
+    show("blank pages rejected", answers([None] * 60).rejected.sum(), "of 60")
 
 
 def commands(bench: Bench) -> None:
