@@ -119,7 +119,6 @@ def upright(path: Path, part: Part) -> Part:
 
 def _labels_for(path: Path, headers: dict[Path, Header]) -> Path | None:
     """The file of labels for the same part that has the same name or, failing that, length."""
-
     own = headers[path]
     candidates = [
         other

@@ -54,7 +54,7 @@ def _as_divided(folder: Path, places: set[Place], depth: int) -> Meanings | None
             for place in own
             if len(place) > inner[name]
         }
-    if not _are_parts(within, at_top=depth == 0):
+    if not _are_parts(within):
         return None
     roles = _roles(folder, {name for name, classes in within.items() if classes or role_in(name)})
     return meanings | {
@@ -82,7 +82,7 @@ def _class_depth(places: set[Place], depth: int) -> int:
     return depth + 1 if repeated or (wraps and _branches(own, depth + 1)) else depth
 
 
-def _are_parts(within: dict[str, set[str]], at_top: bool) -> bool:
+def _are_parts(within: dict[str, set[str]]) -> bool:
     """From some folders and the names of the folders within each."""
     for first, second in combinations([names for names in within.values() if len(names) > 1], 2):
         if len(first & second) >= max(2, min(len(first), len(second)) / 2):
@@ -92,7 +92,8 @@ def _are_parts(within: dict[str, set[str]], at_top: bool) -> bool:
     # "test tube" pictures of those.
     parts = [name for name, role in roles.items() if role and (within[name] or name.isalpha())]
     several = len(set(roles.values()) - {None}) > 1
-    return bool(parts) and (several or (at_top and None not in roles.values()))
+    for_scoring = any(roles[name] != "train" and len(within[name]) > 1 for name in parts)
+    return bool(parts) and (several or for_scoring or None not in roles.values())
 
 
 def _roles(folder: Path, names: set[str]) -> dict[str, str]:

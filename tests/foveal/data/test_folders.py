@@ -137,3 +137,10 @@ def test_a_limit_reads_only_what_it_needs(tmp_path, monkeypatch):
     read = []
     monkeypatch.setattr(parts, "read_picture", lambda p: read.append(p) or foveal.read_picture(p))
     assert (foveal.evaluate("digits-stdp", tmp_path, limit=5).n_images, len(read)) == (5, 6)
+
+
+def test_a_test_folder_is_no_class_even_if_its_classes_are_others(tmp_path):
+    for place in ("background/a", "background/b", "evaluation/c", "evaluation/d"):
+        fill(tmp_path / place, 2, 0)
+    with pytest.raises(FovealError, match="unclear which is which"):
+        load_dataset(tmp_path)
