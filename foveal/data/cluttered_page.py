@@ -6,16 +6,8 @@ The paper is the picture with its narrow marks filtered out, so it may change in
 import numpy as np
 from scipy import ndimage
 
-from foveal.data.marks import (
-    LEAST_CONTRAST,
-    TOUCHING,
-    Ink,
-    edge_weights,
-    edges,
-    peak_of,
-    quantile,
-)
-from foveal.data.morphology import closed, eroded
+from foveal.data.marks import LEAST_CONTRAST, Ink, edge_weights, peak_of
+from foveal.data.morphology import TOUCHING, closed, edges, eroded, quantile
 from foveal.data.ruling import ruling
 
 # As shares of the longer side:
@@ -25,6 +17,7 @@ BRUSH_WIDTH = 0.3
 SOFT_EDGE = 0.09
 
 CLEAR_LEAD = 3
+"""Dark marks this many times as strong as any light one settle which is the ink."""
 
 
 def ink_on_cluttered_page(page: np.ndarray) -> Ink:

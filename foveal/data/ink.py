@@ -5,7 +5,8 @@ from PIL import Image
 from scipy import ndimage
 
 from foveal.data.cluttered_page import ink_on_cluttered_page
-from foveal.data.marks import Figure, find_figure, quantile
+from foveal.data.marks import Figure, find_figure
+from foveal.data.morphology import quantile
 from foveal.data.plain_paper import ink_on_plain_paper
 
 WORKING_SIDES = (48, 640)

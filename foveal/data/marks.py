@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from foveal.data.morphology import dilated, extended
+from foveal.data.morphology import TOUCHING, dilated, edges, quantile, reaching_the_frame
 
 LEAST_CONTRAST = 0.08
 MOST_STROKES = 6
@@ -15,7 +15,6 @@ SPECK = 0.035
 # As shares of the darkest strokes:
 FIRM = 0.33
 PALE = 0.18
-TOUCHING = np.ones((3, 3), bool)
 
 
 class Ink(NamedTuple):
@@ -68,34 +67,6 @@ def peak_of(ink: np.ndarray) -> float:
     return quantile(ink, 1 - min((max(ink.shape) // 8 + 0.5) / ink.size, 1))
 
 
-def quantile(values: np.ndarray, share: float) -> float:
-    """Without interpolation. On small pictures, NumPy's takes ten times as long."""
-    place = int(share * values.size)
-    flat = values.flatten()
-    flat.partition(place)
-    return float(flat[place])
-
-
-def rim(image: np.ndarray) -> np.ndarray:
-    """The outermost pixels, in order round the frame."""
-    return np.concatenate([image[0], image[:, -1], image[-1, ::-1], image[::-1, 0]])
-
-
-def reaching_the_frame(mask: np.ndarray) -> np.ndarray:
-    """The connected pieces of a mask that have a pixel on the rim."""
-    if not rim(mask).any():
-        return np.zeros_like(mask)
-    parts, count = ndimage.label(mask, TOUCHING)
-    return (np.bincount(rim(parts), minlength=count + 1) > 0).take(parts) & mask
-
-
-def edges(image: np.ndarray) -> np.ndarray:
-    """How steeply the image changes at each pixel."""
-    padded = extended(image, 1)
-    down, across = padded[2:, 1:-1] - padded[:-2, 1:-1], padded[1:-1, 2:] - padded[1:-1, :-2]
-    return np.sqrt(down * down + across * across) / 2
-
-
 def edge_weights(ink: np.ndarray, parts: np.ndarray) -> np.ndarray:
     """Edges count, not area: a stroke outweighs a punched hole or a smudge."""
     inked = parts > 0
@@ -132,19 +103,12 @@ def find_figure(ink: Ink) -> Figure | None:
 
 def _figure(ink: Ink, marks: Marks, peak: float) -> Figure | None:
     main, at_frame = marks.main, marks.at_frame
-    eligible = (marks.weight > 0.03 * marks.weight[main]) & (at_frame[main] | ~at_frame)
+    inside = at_frame[main] | ~at_frame  # the frame's marks count only in a close crop
+    eligible = inside & (marks.weight > 0.03 * marks.weight[main])
     # A loose stroke has some of the pen's darkness, which the grain beside a sheet has not.
     dark = np.bincount(marks.parts[ink.level > 0.5 * peak], minlength=len(eligible) + 1)[1:] > 0
-    chosen = np.arange(len(eligible)) == main
-    while True:
-        start, stop = marks.box(chosen)
-        gap = np.maximum(marks.start - stop, start - marks.stop).max(axis=1)
-        # The bar of a 5 may lie well above the rest.
-        extent = (stop - start).max()
-        reach = np.where((marks.width > 0.5 * extent) & (marks.height < marks.width / 2), 0.35, 0.2)
-        if not (near := eligible & dark & ~chosen & (gap < reach * extent)).any():
-            break
-        chosen |= near
+    chosen = _with_near_strokes(marks, eligible & dark)
+    start, stop = marks.box(chosen)
     # What leaves the picture is a piece of ruling if it is faint, and a table's grain if in pieces.
     everywhere = np.all(stop - start > 0.7 * np.array(ink.level.shape))
     if at_frame[main] and (peak < 2.5 * ink.ruling or chosen.sum() > MOST_STROKES):
@@ -157,12 +121,23 @@ def _figure(ink: Ink, marks: Marks, peak: float) -> Figure | None:
     darkest = np.bincount(marks.parts[ink.level > 0.7 * peak], minlength=len(chosen) + 1)[1:]
     height, width = stop - start
     # One mark among many as dark is grain, and a flat one is a scratch or the edge of the sheet.
-    if (
-        darkest[chosen].sum() < 0.25 * darkest[~marks.dots & (at_frame[main] | ~at_frame)].sum()
-        or height < width / 3
-    ):
+    if darkest[chosen].sum() < 0.25 * darkest[inside & ~marks.dots].sum() or height < width / 3:
         return None
     return Figure(_shades(ink.level, marks, chosen), several=False)
+
+
+def _with_near_strokes(marks: Marks, eligible: np.ndarray) -> np.ndarray:
+    """The main mark, and those that can be reached from it over small gaps."""
+    chosen = np.arange(len(eligible)) == marks.main
+    while True:
+        start, stop = marks.box(chosen)
+        gap = np.maximum(marks.start - stop, start - marks.stop).max(axis=1)
+        # The bar of a 5 may lie well above the rest.
+        extent = (stop - start).max()
+        reach = np.where((marks.width > 0.5 * extent) & (marks.height < marks.width / 2), 0.35, 0.2)
+        if not (near := eligible & ~chosen & (gap < reach * extent)).any():
+            return chosen
+        chosen |= near
 
 
 def _other_digits(marks: Marks, eligible: np.ndarray, near: np.ndarray) -> np.ndarray:

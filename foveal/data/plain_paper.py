@@ -8,20 +8,13 @@ import functools
 
 import numpy as np
 
-from foveal.data.marks import (
-    FIRM,
-    LEAST_CONTRAST,
-    Ink,
-    peak_of,
-    quantile,
-    reaching_the_frame,
-    rim,
-)
-from foveal.data.morphology import dilated, eroded
+from foveal.data.marks import FIRM, LEAST_CONTRAST, Ink, peak_of
+from foveal.data.morphology import dilated, eroded, quantile, reaching_the_frame, rim
 
 FITTED_SIDE = 32
 """The surface is fitted to about this many rows or columns of the picture."""
 NOISELESS = 0.003
+"""Noise of under a grey level, as a share of the light."""
 STIFFNESS = np.diag([1e-9, 2, 2, 2, 2, 2])
 
 

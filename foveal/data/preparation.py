@@ -91,7 +91,7 @@ def _thickened(figure: np.ndarray) -> np.ndarray:
     """A thin pen's strokes would all but vanish at 20 pixels."""
     from scipy.ndimage import distance_transform_edt
 
-    from foveal.data.marks import edges
+    from foveal.data.morphology import edges
 
     side = min(max(*figure.shape, THICKENING_SIDES[0]), THICKENING_SIDES[1])
     figure = _fit(figure, side)

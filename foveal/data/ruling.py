@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from foveal.data.marks import quantile
-from foveal.data.morphology import dilated
+from foveal.data.morphology import dilated, quantile
 from foveal.hardware.jit.compiling import inline, kernel
 
 SAMPLES = 64
