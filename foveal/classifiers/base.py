@@ -1,66 +1,44 @@
-"""What the classifiers share: checking inputs, running on a backend, and being saved."""
+"""The interface that the classifiers share: fitting, answering and being saved."""
 
 import copy
 import os
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path, PurePath
-from typing import Any, ClassVar, NamedTuple, Self
-from weakref import WeakKeyDictionary
+from typing import Any, ClassVar, Self
 
 import nengo
 import numpy as np
 from numpy.typing import ArrayLike
 
 import foveal
-from foveal.classifiers.answers import SEVERAL_MARKS, Answers
+from foveal.classifiers.answers import Answers
 from foveal.classifiers.checkpoint_file import CheckpointFile
-from foveal.classifiers.checkup import MOST_REJECTED, WORRYING_SHARE, Checkup, only_guesses
-from foveal.classifiers.encoders import Encoder
-from foveal.classifiers.estimator import Estimator
+from foveal.classifiers.checkup import (
+    Checkup,
+    check_up,
+)
+from foveal.classifiers.running import Runnable
 from foveal.classifiers.training_data import describe, validation_set
 from foveal.data.arrays import Size, as_images, as_labels, fingerprints
 from foveal.data.background import usual_background
 from foveal.data.dataset import Dataset
 from foveal.data.files import PathLike
 from foveal.data.pictures import read_picture
-from foveal.data.preparation import PREPARATIONS, choose_preparation, shows_several_marks
-from foveal.hardware import get_backend
-from foveal.hardware.backend import BATCH_BYTES, MAX_STEPS, Backend
-from foveal.hardware.circuit import Circuit, Inputs, Record, Response
-from foveal.hardware.support.errors import FovealError, UselessModelError, check_count, look_up
+from foveal.data.preparation import PREPARATIONS, choose_preparation
+from foveal.hardware.backend import MAX_STEPS
+from foveal.hardware.circuit import Record
+from foveal.hardware.support.errors import FovealError, check_count, look_up
 from foveal.hardware.support.memory import check_memory
-from foveal.hardware.support.progress import announce, log, progress
-from foveal.hardware.support.threads import get_threads, in_parallel
+from foveal.hardware.support.progress import log
 from foveal.networks.checkpoint import Checkpoint
 
 MAX_EPOCHS = 100_000
-IMAGES_PER_THREAD = 8
-USUAL_PIXELS = 1024
-"""Images larger than this go in smaller batches than the backend asks for."""
-
-_last_loaded: WeakKeyDictionary[Any, tuple["Form", Backend]] = WeakKeyDictionary()
-"""By a model's parameters, the backend that last ran them: loading can take far longer."""
 
 
-class Form(NamedTuple):
-    circuit: Circuit
-    steps: int
-    """How long an image is usually shown for."""
-    counted: tuple[str, ...]
-    """The layers whose spike counts the answer needs."""
-
-
-class Batch(NamedTuple):
-    answers: Answers
-    response: Response
-    presentations: int
-
-
-class Classifier(Estimator):
+class Classifier(Runnable):
     """Images may be uint8, floats from 0 to 1, flattened, or have a channel axis.
 
     `backend` names where the network runs, and `steps` shortens or lengthens its run.
@@ -75,16 +53,8 @@ class Classifier(Estimator):
     """The settings that a checkpoint does not depend on, and that may change when resuming."""
     seed: int
 
-    classes_: np.ndarray
-    size_: Size
-    preparation_: str
-    """How `prepare` treats pictures: "digit" or "resize"."""
-    encoder_: Encoder
-    parameters_: Any
-    """Read-only. `with_parameters` makes a model with others."""
     seen_: np.ndarray
     """The fingerprints of the images that it was trained and validated on."""
-    provenance_: dict[str, Any]
     training_: dict[str, Any]
     """What was measured during `fit`."""
     _checkpoint: Path | None = None
@@ -107,16 +77,6 @@ class Classifier(Estimator):
     @abstractmethod
     def _diagnose(self, checkup: Checkup, images: np.ndarray) -> str:
         """Why the new model rejects many of these images of its own, and what to do about it."""
-
-    @abstractmethod
-    def _form(self, backend: type[Backend]) -> Form: ...
-
-    @abstractmethod
-    def inputs(self, images: np.ndarray, circuit: Circuit, steps: int) -> Inputs:
-        """What checked images are first shown to a form of the network as."""
-
-    @abstractmethod
-    def _answer(self, backend: Backend, images: np.ndarray) -> Batch: ...
 
     @abstractmethod
     def _pack(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
@@ -179,7 +139,7 @@ class Classifier(Estimator):
         log.info("training on %s", describe(size, tally, held))
         measured = trained._fit(Dataset(images, targets), held, keeper)
         trained.training_["classes"] = tally
-        trained._check_up(measured, self._measured_on if held is None else "validation")
+        check_up(trained, measured, self._measured_on if held is None else "validation")
         for name, value in vars(trained).items():
             setattr(self, name, value)
         return self
@@ -211,10 +171,6 @@ class Classifier(Estimator):
         images = self.checked(images)
         self._warn_if_inverted(images)
         return self._classify(images, backend, steps)
-
-    def _classify(self, images: np.ndarray, backend: str, steps: int | None) -> Answers:
-        with self.loaded(backend, steps) as loaded:
-            return Answers.join([batch.answers for batch in self.batches(loaded, images)])
 
     def predict(
         self, X: ArrayLike, *, backend: str = "fast", steps: int | None = None
@@ -321,119 +277,9 @@ class Classifier(Estimator):
         # They are sorted, and `np.isin` would sort them again for each single picture.
         return self.seen_.take(np.searchsorted(self.seen_, prints), mode="clip") == prints
 
-    def checked(self, images: ArrayLike) -> np.ndarray:
-        """The images as uint8, if they have the size that the model was trained on."""
-        self._check_trained()
-        images = as_images(images, self.size_)
-        if images.shape[1:] != self.size_:
-            wanted, given = ("{}x{}".format(*size) for size in (self.size_, images.shape[1:]))
-            raise FovealError(f"the model takes {wanted} images, not {given}; use its prepare")
-        return images
-
-    def checked_labels(self, labels: ArrayLike, count: int) -> np.ndarray:
-        """The labels, unless none of them names one of the model's classes."""
-        labels = as_labels(labels, count)
-        names, known = np.unique(labels).astype(str), self.classes_.astype(str)
-        if not np.isin(names, known).any():
-            raise FovealError(
-                f"none of the labels ({', '.join(names[:10])}) is "
-                f"a class of the model ({', '.join(known[:10])})"
-            )
-        return labels
-
-    def form(self, backend: str) -> Form:
-        """The network as a backend is given it."""
-        self._check_trained()
-        return self._form(get_backend(backend))
-
-    @contextmanager
-    def loaded(
-        self, backend: str, steps: int | None = None, record: Record | None = None
-    ) -> Iterator[Backend]:
-        """A backend with this network on it, recording `record` besides what the model needs."""
-        self._check_trained()
-        kind, record = get_backend(backend), record or Record()
-        # It leaves the cache while it is in use, so that no two threads share one.
-        form, ready = _last_loaded.pop(self.parameters_, (None, None))
-        if type(ready) is not kind or form is None:
-            form, ready = self._form(kind), None
-        steps = form.steps if steps is None else steps
-        record = replace(record, counts=tuple(dict.fromkeys(form.counted + record.counts)))
-        if ready is None:
-            ready = kind(form.circuit, steps, record)
-        elif (ready.steps, ready.record) != (steps, record):
-            ready = ready.adjusted(steps, record)
-        try:
-            yield ready
-        except BaseException:
-            ready.close()
-            raise
-        _last_loaded[self.parameters_] = form, ready
-
-    def batches(self, backend: Backend, images: np.ndarray) -> Iterator[Batch]:
-        """Run checked images, few enough at a time that memory stays flat."""
-        usual = max(1, images[0].size // USUAL_PIXELS)
-        size = max(backend.batch_hint // usual, 4 * get_threads())
-        size = min(size, backend.batch_hint, 1 + BATCH_BYTES // backend.bytes_per_input)
-        # Threads that each encode, run and read out leave less to wait for than stages in turn.
-        grain = 1 + IMAGES_PER_THREAD // usual if backend.thread_safe else size
-
-        def answer_part(part: np.ndarray) -> Batch:
-            if not (several := shows_several_marks(part)).any():
-                return self._answer(backend, part)
-            batch = self._answer(backend, part * ~several[:, None, None])
-            return batch._replace(answers=batch.answers.refusing(several, SEVERAL_MARKS))
-
-        def answer(chunk: np.ndarray) -> list[Batch]:
-            return in_parallel(lambda part: answer_part(chunk[part]), len(chunk), grain=grain)
-
-        with progress("running", len(images)) as bar:
-            for start in range(0, len(images), size):
-                for batch in answer(images[start : start + size]):
-                    bar.update(len(batch.answers))
-                    yield batch
-
     def _learning_settings(self) -> dict[str, Any]:
         usual = type(self)().get_params(deep=False)
         return self.get_params(deep=False) | {n: usual[n] for n in self._used_after_learning}
-
-    def _warn_if_inverted(self, images: np.ndarray) -> None:
-        digits = self.preparation_ == "digit"
-        usual = "dark" if digits else self.provenance_.get("background")
-        if usual and (found := usual_background(images)) not in (usual, None):
-            log.warning(
-                "these images have a %s background, and the model was trained on a %s one; %s",
-                found,
-                usual,
-                "pass them through model.prepare" if digits else "invert them, as prepare does not",
-            )
-
-    def _check_up(self, data: Dataset, called: str) -> Checkup:
-        """Measure a new model, and refuse it or warn of it if it is of no use."""
-        answers = self.classify(data.images)
-        checkup = Checkup.of(answers, self.classes_[data.labels], called)
-        self.training_["measured"] = asdict(checkup)
-        warnings = self.training_.setdefault("warnings", [])
-        if checkup.rejected > WORRYING_SHARE:
-            blank = np.mean([not self.encoder_(image[None]).any() for image in data.images[:200]])
-            cause = f"the encoder finds nothing in {blank:.0%} of them; try another encoder"
-            if blank < checkup.rejected / 2:
-                cause = self._diagnose(checkup, data.images)
-            warnings.insert(0, f"{checkup.complaint}: {cause}")
-        if checkup.rejected > MOST_REJECTED:
-            kept = f" (what it learned is kept in {self._checkpoint}, for --resume)"
-            error = UselessModelError(warnings[0] + kept * (self._checkpoint is not None))
-            error.model = self
-            raise error
-        if only_guesses(self._fairly_correct(data, answers), data.labels):
-            warnings.append(
-                f"the model only guesses: it does no better than chance on {checkup.images}; "
-                "check the labels, or train on more images or for more epochs"
-            )
-        announce(f"measured {checkup}")
-        for warning in warnings:
-            log.warning("%s", warning)
-        return checkup
 
     def _fairly_correct(self, data: Dataset, answers: Answers) -> np.ndarray:
         """Which of the measured images it gets right without having been told their labels."""

@@ -1,10 +1,17 @@
 """What `fit` finds when it ends by running the spiking model on some of its own data."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from foveal.classifiers.answers import SILENCE, Answers
+from foveal.data.dataset import Dataset
+from foveal.hardware.support.errors import UselessModelError
+from foveal.hardware.support.progress import announce, log
+
+if TYPE_CHECKING:
+    from foveal.classifiers.base import Classifier
 
 MOST_REJECTED = 0.5
 """A model that rejects more of its own data than this, in silence or not, has failed."""
@@ -45,6 +52,35 @@ class Checkup:
         return (
             f"as spikes: {self.accuracy:.2%} right of {self.images}, {self.rejected:.1%} rejected"
         )
+
+
+def check_up(model: "Classifier", data: Dataset, called: str) -> None:
+    """Measure a new model, and refuse it or warn of it if it is of no use."""
+    answers = model.classify(data.images)
+    checkup = Checkup.of(answers, model.classes_[data.labels], called)
+    model.training_["measured"] = asdict(checkup)
+    if called == "validation":
+        model.training_["validation_accuracy"] = checkup.accuracy
+    warnings = model.training_.setdefault("warnings", [])
+    if checkup.rejected > WORRYING_SHARE:
+        blank = np.mean([not model.encoder_(image[None]).any() for image in data.images[:200]])
+        cause = f"the encoder finds nothing in {blank:.0%} of them; try another encoder"
+        if blank < checkup.rejected / 2:
+            cause = model._diagnose(checkup, data.images)
+        warnings.insert(0, f"{checkup.complaint}: {cause}")
+    if checkup.rejected > MOST_REJECTED:
+        kept = f" (what it learned is kept in {model._checkpoint}, for --resume)"
+        error = UselessModelError(warnings[0] + kept * (model._checkpoint is not None))
+        error.model = model
+        raise error
+    if only_guesses(model._fairly_correct(data, answers), data.labels):
+        warnings.append(
+            f"the model only guesses: it does no better than chance on {checkup.images}; "
+            "check the labels, or train on more images or for more epochs"
+        )
+    announce(f"measured {checkup}")
+    for warning in warnings:
+        log.warning("%s", warning)
 
 
 def only_guesses(correct: np.ndarray, targets: np.ndarray) -> bool:

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from foveal.classifiers.answers import SILENCE, UNFAMILIAR, Answers
-from foveal.classifiers.base import MAX_EPOCHS, Batch, Classifier, Form
+from foveal.classifiers.base import MAX_EPOCHS, Classifier
 from foveal.classifiers.checkup import Checkup
 from foveal.classifiers.encoders import Encoder, RankOrder, make_encoder
+from foveal.classifiers.running import Batch, Form
 from foveal.classifiers.scnn_presets import PRESETS, Plan
 from foveal.data.arrays import Size
 from foveal.data.dataset import Dataset, hold_out
@@ -196,11 +197,6 @@ class SpikingCNN(Classifier):
             "validation_accuracy_as_rates": outcome.rate_accuracy,
         }
         return held
-
-    def _check_up(self, data: Dataset, called: str) -> Checkup:
-        checkup = super()._check_up(data, called)
-        self.training_["validation_accuracy"] = checkup.accuracy
-        return checkup
 
     def _diagnose(self, checkup: Checkup, images: np.ndarray) -> str:
         steps, depth = self.parameters_.steps, len(self.parameters_.layers)

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from foveal.classifiers.answers import NON_DIGIT, SILENCE, Answers
-from foveal.classifiers.base import MAX_EPOCHS, Batch, Classifier, Form
+from foveal.classifiers.base import MAX_EPOCHS, Classifier
 from foveal.classifiers.checkup import Checkup
 from foveal.classifiers.encoders import Encoder, make_encoder
+from foveal.classifiers.running import Batch, Form
 from foveal.classifiers.stdp_presets import PRESETS, Plan, digit_tuning
 from foveal.data.arrays import Size, fingerprints
 from foveal.data.dataset import Dataset, balanced

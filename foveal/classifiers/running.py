@@ -1,0 +1,153 @@
+"""How a trained model checks its images, and runs them on a backend in batches."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from foveal.classifiers.answers import SEVERAL_MARKS, Answers
+from foveal.classifiers.encoders import Encoder
+from foveal.classifiers.estimator import Estimator
+from foveal.data.arrays import Size, as_images, as_labels
+from foveal.data.background import usual_background
+from foveal.data.preparation import shows_several_marks
+from foveal.hardware import get_backend
+from foveal.hardware.backend import BATCH_BYTES, Backend
+from foveal.hardware.circuit import Circuit, Inputs, Record, Response
+from foveal.hardware.support.errors import FovealError
+from foveal.hardware.support.progress import log, progress
+from foveal.hardware.support.threads import get_threads, in_parallel
+
+IMAGES_PER_THREAD = 8
+USUAL_PIXELS = 1024
+"""Images larger than this go in smaller batches than the backend asks for."""
+
+_last_loaded: WeakKeyDictionary[Any, tuple["Form", Backend]] = WeakKeyDictionary()
+"""By a model's parameters, the backend that last ran them: loading can take far longer."""
+
+
+class Form(NamedTuple):
+    circuit: Circuit
+    steps: int
+    """How long an image is usually shown for."""
+    counted: tuple[str, ...]
+    """The layers whose spike counts the answer needs."""
+
+
+class Batch(NamedTuple):
+    answers: Answers
+    response: Response
+    presentations: int
+
+
+class Runnable(Estimator):
+    classes_: np.ndarray
+    size_: Size
+    preparation_: str
+    """How `prepare` treats pictures: "digit" or "resize"."""
+    encoder_: Encoder
+    parameters_: Any
+    """Read-only. `with_parameters` makes a model with others."""
+    provenance_: dict[str, Any]
+
+    @abstractmethod
+    def _form(self, backend: type[Backend]) -> Form: ...
+
+    @abstractmethod
+    def inputs(self, images: np.ndarray, circuit: Circuit, steps: int) -> Inputs:
+        """What checked images are first shown to a form of the network as."""
+
+    @abstractmethod
+    def _answer(self, backend: Backend, images: np.ndarray) -> Batch: ...
+
+    def checked(self, images: ArrayLike) -> np.ndarray:
+        """The images as uint8, if they have the size that the model was trained on."""
+        self._check_trained()
+        images = as_images(images, self.size_)
+        if images.shape[1:] != self.size_:
+            wanted, given = ("{}x{}".format(*size) for size in (self.size_, images.shape[1:]))
+            raise FovealError(f"the model takes {wanted} images, not {given}; use its prepare")
+        return images
+
+    def checked_labels(self, labels: ArrayLike, count: int) -> np.ndarray:
+        """The labels, unless none of them names one of the model's classes."""
+        labels = as_labels(labels, count)
+        names, known = np.unique(labels).astype(str), self.classes_.astype(str)
+        if not np.isin(names, known).any():
+            raise FovealError(
+                f"none of the labels ({', '.join(names[:10])}) is "
+                f"a class of the model ({', '.join(known[:10])})"
+            )
+        return labels
+
+    def form(self, backend: str) -> Form:
+        """The network as a backend is given it."""
+        self._check_trained()
+        return self._form(get_backend(backend))
+
+    @contextmanager
+    def loaded(
+        self, backend: str, steps: int | None = None, record: Record | None = None
+    ) -> Iterator[Backend]:
+        """A backend with this network on it, recording `record` besides what the model needs."""
+        self._check_trained()
+        kind, record = get_backend(backend), record or Record()
+        # It leaves the cache while it is in use, so that no two threads share one.
+        form, ready = _last_loaded.pop(self.parameters_, (None, None))
+        if type(ready) is not kind or form is None:
+            form, ready = self._form(kind), None
+        steps = form.steps if steps is None else steps
+        record = replace(record, counts=tuple(dict.fromkeys(form.counted + record.counts)))
+        if ready is None:
+            ready = kind(form.circuit, steps, record)
+        elif (ready.steps, ready.record) != (steps, record):
+            ready = ready.adjusted(steps, record)
+        try:
+            yield ready
+        except BaseException:
+            ready.close()
+            raise
+        _last_loaded[self.parameters_] = form, ready
+
+    def batches(self, backend: Backend, images: np.ndarray) -> Iterator[Batch]:
+        """Run checked images, few enough at a time that memory stays flat."""
+        usual = max(1, images[0].size // USUAL_PIXELS)
+        size = max(backend.batch_hint // usual, 4 * get_threads())
+        size = min(size, backend.batch_hint, 1 + BATCH_BYTES // backend.bytes_per_input)
+        # Threads that each encode, run and read out leave less to wait for than stages in turn.
+        grain = 1 + IMAGES_PER_THREAD // usual if backend.thread_safe else size
+
+        def answer_part(part: np.ndarray) -> Batch:
+            if not (several := shows_several_marks(part)).any():
+                return self._answer(backend, part)
+            batch = self._answer(backend, part * ~several[:, None, None])
+            return batch._replace(answers=batch.answers.refusing(several, SEVERAL_MARKS))
+
+        def answer(chunk: np.ndarray) -> list[Batch]:
+            return in_parallel(lambda part: answer_part(chunk[part]), len(chunk), grain=grain)
+
+        with progress("running", len(images)) as bar:
+            for start in range(0, len(images), size):
+                for batch in answer(images[start : start + size]):
+                    bar.update(len(batch.answers))
+                    yield batch
+
+    def _classify(self, images: np.ndarray, backend: str, steps: int | None) -> Answers:
+        with self.loaded(backend, steps) as loaded:
+            return Answers.join([batch.answers for batch in self.batches(loaded, images)])
+
+    def _warn_if_inverted(self, images: np.ndarray) -> None:
+        digits = self.preparation_ == "digit"
+        usual = "dark" if digits else self.provenance_.get("background")
+        if usual and (found := usual_background(images)) not in (usual, None):
+            log.warning(
+                "these images have a %s background, and the model was trained on a %s one; %s",
+                found,
+                usual,
+                "pass them through model.prepare" if digits else "invert them, as prepare does not",
+            )
