@@ -75,8 +75,8 @@ def check_up(model: "Classifier", data: Dataset, called: str) -> None:
         raise error
     if only_guesses(model._fairly_correct(data, answers), data.labels):
         warnings.append(
-            f"the model only guesses: it does no better than chance on {checkup.images}; "
-            "check the labels, or train on more images or for more epochs"
+            f"the model only guesses: on {checkup.images} it is not clearly better than "
+            "chance; check the labels, or train on more images or for more epochs"
         )
     announce(f"measured {checkup}")
     for warning in warnings:
