@@ -80,14 +80,6 @@ class Backend(ABC):
             raise FovealError("this circuit has no memory to learn with")
         return self._learn(self._checked(inputs), until_fewer_than)
 
-    @property
-    def bytes_per_input(self) -> int:
-        """About what each input of a batch takes up: its spike train and its response."""
-        layers, output = self.circuit.layers, self.circuit.output
-        recorded = sum(layers[name].n_neurons for name in self.record.spikes)
-        outputs = 0 if output is None else output.size_in + 16
-        return self.steps * (recorded + 4 * outputs + 1 + self.circuit.input.size_out // 8)
-
     def memory(self) -> dict[str, np.ndarray]:
         """What has been learned so far."""
         return {}
@@ -110,6 +102,12 @@ class Backend(ABC):
             look_up("layer", layer, self.circuit.layers)
         need = self.steps * self._bytes_per_step()
         check_memory(f"{self.steps:,} steps on {self.name}", need, "use fewer steps")
+        layers, output = self.circuit.layers, self.circuit.output
+        recorded = sum(layers[name].n_neurons for name in record.spikes)
+        outputs = 0 if output is None else output.size_in + 16
+        each_step = recorded + 4 * outputs + 1 + self.circuit.input.size_out // 8
+        self.bytes_per_input = self.steps * each_step
+        """About what each input of a batch takes up: its spike train and its response."""
 
     def _bytes_per_step(self) -> int:
         """What the simulator keeps of each step. A probe's doubles are copied as they are read."""

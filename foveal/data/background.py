@@ -9,14 +9,14 @@ DARK, LIGHT = 80, 160
 def backgrounds(images: np.ndarray) -> np.ndarray:
     """The median grey level along the frame, for an even sample of the images."""
     sample = images[:: 1 + len(images) // MOST_SAMPLES]
-    rims = np.hstack([sample[:, 0], sample[:, -1], sample[:, :, 0], sample[:, :, -1]])
+    rims = np.concatenate([sample[:, 0], sample[:, -1], sample[:, :, 0], sample[:, :, -1]], axis=1)
     return np.sort(rims, axis=1, kind="stable")[:, (rims.shape[1] - 1) // 2]
 
 
 def usual_background(images: np.ndarray) -> str | None:
     """ "dark" or "light" if nearly all of the images have such a background, and else None."""
     levels = backgrounds(images)
-    for name, share in (("dark", np.mean(levels < DARK)), ("light", np.mean(levels > LIGHT))):
-        if share > 0.9:
+    for name, found in (("dark", levels < DARK), ("light", levels > LIGHT)):
+        if np.count_nonzero(found) > 0.9 * len(levels):
             return name
     return None
