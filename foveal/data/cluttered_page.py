@@ -6,7 +6,7 @@ The paper is the picture with its narrow marks filtered out, so it may change in
 import numpy as np
 from scipy import ndimage
 
-from foveal.data.marks import LEAST_CONTRAST, Ink, edge_weights, peak_of
+from foveal.data.marks import LEAST_CONTRAST, PLAINLY_DARK, Ink, edge_weights, peak_of
 from foveal.data.morphology import TOUCHING, closed, edges, eroded, quantile
 from foveal.data.ruling import ruling
 
@@ -27,7 +27,8 @@ def ink_on_cluttered_page(page: np.ndarray) -> Ink:
     noise = 1.48 * _usual(np.abs(thin))
     ink = brush if _is_broad(brush, pen) else pen
     ink = np.maximum(ink - _usual(ink), 0)
-    least, palest = max(LEAST_CONTRAST, 8 * noise), 4 * noise
+    # Close ruling passes for noise, and must not hide a stroke that is plainly dark.
+    least, palest = max(LEAST_CONTRAST, 4 * noise, min(8 * noise, PLAINLY_DARK)), 4 * noise
 
     printed = ruling(np.maximum(thin, 0), max(3 * noise, 0.015))
     if not printed.any():
@@ -36,7 +37,9 @@ def ink_on_cluttered_page(page: np.ndarray) -> Ink:
     erased = (printed > 0) & (ink < 1.5 * printed + 3 * noise)
     # A stroke that ran over an erased line is joined up again.
     bridged = closed(np.where(erased, 0, ink), _odd(RULING_WIDTH * max(page.shape)))
-    return Ink(np.where(erased, np.minimum(bridged, ink), ink), least, palest + ruled, ruled)
+    return Ink(
+        np.where(erased, np.minimum(bridged, ink), ink), max(least, ruled), palest + ruled, ruled
+    )
 
 
 def _usual(values: np.ndarray) -> float:

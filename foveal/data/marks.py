@@ -8,6 +8,7 @@ from scipy import ndimage
 from foveal.data.morphology import TOUCHING, dilated, edges, quantile, reaching_the_frame
 
 LEAST_CONTRAST = 0.08
+PLAINLY_DARK = 0.16
 MOST_STROKES = 6
 MOST_BLOTS = 4
 SPECK = 0.035
@@ -121,7 +122,8 @@ def _figure(ink: Ink, marks: Marks, peak: float) -> Figure | None:
     darkest = np.bincount(marks.parts[ink.level > 0.7 * peak], minlength=len(chosen) + 1)[1:]
     height, width = stop - start
     # One mark among many as dark is grain, and a flat one is a scratch or the edge of the sheet.
-    if darkest[chosen].sum() < 0.25 * darkest[inside & ~marks.dots].sum() or height < width / 3:
+    others = ~marks.dots & (inside | (len(chosen) > 3 * MOST_STROKES))
+    if darkest[chosen].sum() < 0.25 * darkest[others].sum() or height < width / 3:
         return None
     return Figure(_shades(ink.level, marks, chosen), several=False)
 
