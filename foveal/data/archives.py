@@ -34,4 +34,4 @@ def read_npz_set(path: Path, size: Size | None) -> Parts:
             f"{path} holds {', '.join(arrays) or 'nothing'}; "
             "it needs 'images' and 'labels', or 'x_train', 'y_train', 'x_test' and 'y_test'"
         )
-    return Parts(train, test, validation)
+    return Parts(train, test, validation).labelled_if_any()

@@ -103,8 +103,9 @@ def read_array_set(
         labels = None
         if (label_file := _labels_for(path, headers)) is not None:
             labels = read_array(label_file)
-            # QMNIST has the class in the first of several columns.
-            labels = labels[:, 0] if headers[label_file].is_idx and labels.ndim == 2 else labels
+            # QMNIST has the class in the first of several columns. One-hot labels have not.
+            if headers[label_file].is_idx and labels.ndim == 2 and labels.max(initial=0) > 1:
+                labels = labels[:, 0]
         parts[role] = upright(path, Part.of_arrays(path, read_array(path), labels, size))
     return Parts(parts.get("train"), parts.get("test"), parts.get("validation")).labelled_if_any()
 
@@ -128,7 +129,12 @@ def _labels_for(path: Path, headers: dict[Path, Header]) -> Path | None:
         and (home_of(other), role_in(other.name)) == (home_of(path), role_in(path.name))
     ]
     namesakes = [other for other in candidates if _set_name(other) == _set_name(path)]
-    fitting = namesakes or [each for each in candidates if headers[each].shape[0] == own.shape[0]]
+    taken = [_set_name(other) for other, header in headers.items() if header.holds_images]
+    fitting = namesakes or [
+        other
+        for other in candidates
+        if headers[other].shape[0] == own.shape[0] and _set_name(other) not in taken
+    ]
     if len(fitting) > 1 and not namesakes:
         names = " or ".join(each.name for each in fitting)
         raise FovealError(f"the labels of {path} may be {names}; keep only one of those beside it")

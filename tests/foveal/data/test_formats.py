@@ -157,3 +157,22 @@ def test_other_formats_are_named_and_never_unpickled(tmp_path):
     np.save(tmp_path / "objects", np.full((2, 4, 4), Trap()))
     with pytest.raises(FovealError, match="holds Python objects"):
         foveal.load_dataset(tmp_path / "objects.npy")
+
+
+def test_labels_that_only_look_fitting_are_not_taken(few, tmp_path):
+    for name, values in (
+        ("a-images", few.images),
+        ("b-images", few.images),
+        ("b-labels", few.labels),
+    ):
+        (tmp_path / name).write_bytes(idx(values))
+    with pytest.raises(FovealError, match="has no labels"):
+        foveal.load_dataset(tmp_path / "a-images")
+    (tmp_path / "a-labels").write_bytes(idx(np.eye(10, dtype=np.uint8)[few.labels]))
+    with pytest.raises(FovealError, match="one-hot"):
+        foveal.load_dataset(tmp_path / "a-images")
+
+
+def test_an_archives_test_part_without_labels_is_left_out(few, tmp_path):
+    np.savez(tmp_path / "set.npz", x_train=few.images, y_train=few.labels, x_test=few.images[:3])
+    assert sum(map(len, foveal.load_dataset(tmp_path / "set.npz"))) == 12
