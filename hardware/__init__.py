@@ -1,4 +1,4 @@
-"""Runs a Nengo network on a batch of inputs. Knows nothing of images or classes."""
+"""Runs a spiking network on a batch of inputs. Knows nothing of images or classes."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -20,7 +20,7 @@ BACKENDS = {
 
 
 def get_backend(name: str) -> "type[Backend]":
-    """The backend of that name. Its simulator is imported only when a circuit is loaded."""
+    """The backend of that name. Its simulator is imported only when a network is loaded."""
     module, attribute = look_up("backend", name, BACKENDS).split(":")
     return getattr(import_module(module), attribute)
 

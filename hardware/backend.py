@@ -3,11 +3,13 @@
 import weakref
 from abc import ABC, abstractmethod
 from contextlib import ExitStack
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from foveal.hardware.circuit import Circuit, Inputs, Record, Response, batch_part, batch_size
+from foveal.hardware.capabilities import Capabilities
+from foveal.hardware.circuit import Description, Inputs, Record, Response, batch_part, batch_size
 from foveal.hardware.inputs import checked_inputs
+from foveal.hardware.stock.reading import as_graph
 from foveal.hardware.support.errors import (
     FovealError,
     MissingDependencyError,
@@ -23,28 +25,28 @@ BATCH_BYTES = 2**27
 
 
 class Backend(ABC):
-    """A simulator with one circuit loaded. Every input is presented from rest for `steps` steps.
+    """A simulator with one network loaded. Every input is presented from rest for `steps` steps.
 
-    A circuit that the backend cannot run faithfully raises `UnsupportedError`.
+    A network that the backend cannot run faithfully raises `UnsupportedError`.
     """
 
     name: ClassVar[str]
     summary: ClassVar[str]
-    loihi_only: ClassVar[bool] = False
-    """Whether it has only what Loihi has: current-based neurons with fixed thresholds."""
+    is_loihi: ClassVar[bool] = False
+    can_learn: ClassVar[bool] = False
     thread_safe: ClassVar[bool] = False
     """Whether several threads may call `run` at once."""
     batch_hint: ClassVar[int] = 1
     """How many inputs it takes at once to keep the backend busy."""
 
-    def __init__(self, circuit: Circuit, steps: int, record: Record | None = None) -> None:
-        self.circuit = circuit
+    def __init__(self, network: Description, steps: int, record: Record | None = None) -> None:
+        self.network = network
         self._ask_for(steps, record or Record())
         self._resources = ExitStack()
         self.close = weakref.finalize(self, self._resources.close)
         """Release the simulator. This also happens when the backend is forgotten."""
         try:
-            self._build()
+            self._build(self.accept(network))
         except UnsupportedError as error:
             error.backend = self.name
             raise
@@ -59,25 +61,46 @@ class Backend(ABC):
         if missing := cls.missing():
             raise MissingDependencyError(missing)
 
+    @classmethod
+    def capabilities(cls) -> Capabilities | None:
+        """What it can run of a graph. None stands for any Nengo network."""
+        return None
+
+    @classmethod
+    def accept(cls, network: Description) -> Description:
+        """The network in the form that the backend works from, or else `UnsupportedError`."""
+        if (capabilities := cls.capabilities()) is None:
+            return network
+        capabilities.check(graph := as_graph(network))
+        return graph
+
+    @classmethod
+    def can_run(cls, network: Description) -> bool:
+        try:
+            cls.accept(network)
+        except UnsupportedError:
+            return False
+        return True
+
     def adjusted(self, steps: int, record: Record) -> Self:
-        """A backend with the same circuit and other settings, in place of this one."""
+        """A backend with the same network and other settings, in place of this one."""
         self.close()
-        return type(self)(self.circuit, steps, record)
+        return type(self)(self.network, steps, record)
 
     def run(self, inputs: Inputs) -> Response:
         """Present each input of a batch."""
-        if self.circuit.memory:
-            raise FovealError("this circuit learns; present its inputs with learn")
+        if self.network.learns:
+            raise FovealError("this network learns; present its inputs with learn")
         return self._run(self._checked(inputs))
 
     def learn(self, inputs: Inputs, *, until_fewer_than: int = 0) -> Response:
-        """Present inputs in order, carrying the circuit's memory from each to the next.
+        """Present inputs in order, carrying the network's memory from each to the next.
 
         It stops after an input that draws fewer than `until_fewer_than` spikes from the first
         counted layer, so that the caller can answer that before learning goes on.
         """
-        if not self.circuit.memory:
-            raise FovealError("this circuit has no memory to learn with")
+        if not self.network.learns:
+            raise FovealError("this network has no memory to learn with")
         return self._learn(self._checked(inputs), until_fewer_than)
 
     def memory(self) -> dict[str, np.ndarray]:
@@ -91,7 +114,8 @@ class Backend(ABC):
         self.close()
 
     @abstractmethod
-    def _build(self) -> None: ...
+    def _build(self, accepted: Any) -> None:
+        """Load what `accept` returned."""
 
     @abstractmethod
     def _run(self, inputs: Inputs) -> Response: ...
@@ -99,21 +123,20 @@ class Backend(ABC):
     def _ask_for(self, steps: int, record: Record) -> None:
         self.steps, self.record = check_count("steps", steps, most=MAX_STEPS), record
         for layer in record.counts + record.spikes:
-            look_up("layer", layer, self.circuit.layers)
+            look_up("layer", layer, self.network.sizes)
         need = self.steps * self._bytes_per_step()
         check_memory(f"{self.steps:,} steps on {self.name}", need, "use fewer steps")
-        layers, output = self.circuit.layers, self.circuit.output
-        recorded = sum(layers[name].n_neurons for name in record.spikes)
-        outputs = 0 if output is None else output.size_in + 16
-        each_step = recorded + 4 * outputs + 1 + self.circuit.input.size_out // 8
+        recorded = sum(self.network.sizes[name] for name in record.spikes)
+        outputs = self.network.n_outputs and self.network.n_outputs + 16
+        each_step = recorded + 4 * outputs + 1 + self.network.n_inputs // 8
         self.bytes_per_input = self.steps * each_step
         """About what each input of a batch takes up: its spike train and its response."""
 
     def _bytes_per_step(self) -> int:
         """What the simulator keeps of each step. A probe's doubles are copied as they are read."""
-        layers = self.circuit.layers
-        probed = layers if self.record.totals else {*self.record.counts, *self.record.spikes}
-        return 17 * sum(layers[name].n_neurons for name in probed) + 8 * self.circuit.input.size_out
+        sizes = self.network.sizes
+        probed = sizes if self.record.totals else {*self.record.counts, *self.record.spikes}
+        return 17 * sum(sizes[name] for name in probed) + 8 * self.network.n_inputs
 
     def _learn(self, inputs: Inputs, until_fewer_than: int) -> Response:
         responses = []
@@ -125,4 +148,4 @@ class Backend(ABC):
         return Response.join(responses)
 
     def _checked(self, inputs: Inputs) -> Inputs:
-        return checked_inputs(inputs, self.circuit.input.size_out, self.steps)
+        return checked_inputs(inputs, self.network.n_inputs, self.steps)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self, TypeAlias
 
 import nengo
 import numpy as np
+from foveal.hardware.graph import Graph
 
 
 @dataclass(frozen=True)
@@ -28,11 +29,32 @@ class Circuit:
     def layers(self) -> dict[str, nengo.Ensemble]:
         return {ensemble.label: ensemble for ensemble in self.network.all_ensembles}
 
+    @property
+    def sizes(self) -> dict[str, int]:
+        """The number of neurons in each layer."""
+        return {name: ensemble.n_neurons for name, ensemble in self.layers.items()}
+
+    @property
+    def n_inputs(self) -> int:
+        return self.input.size_out
+
+    @property
+    def n_outputs(self) -> int:
+        return 0 if self.output is None else self.output.size_in
+
+    @property
+    def learns(self) -> bool:
+        return bool(self.memory)
+
     def copy(self) -> Self:
         """A copy that a backend may probe and configure."""
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # Nengo checks each half-copied object
             return copy.deepcopy(self)
+
+
+Description: TypeAlias = Graph | Circuit
+"""A network as a backend is given it. Only a circuit can learn, or hold other Nengo objects."""
 
 
 def add_layer(label: str, neuron: nengo.neurons.NeuronType, gain: Any, bias: np.ndarray) -> Any:
@@ -82,12 +104,12 @@ def batch_part(inputs: Inputs, part: slice) -> Inputs:
     return inputs[part]
 
 
-def over_time(inputs: Inputs, item: int, steps: int, circuit: Circuit) -> np.ndarray:
+def over_time(inputs: Inputs, item: int, steps: int, network: Description) -> np.ndarray:
     """What the input node puts out for one item, with shape (steps, inputs)."""
-    shape = (steps, circuit.input.size_out)
+    shape = (steps, network.n_inputs)
     if not isinstance(inputs, SpikeTrains):
         return np.broadcast_to(inputs[item], shape)
-    return raster_of(inputs, item, *shape) / circuit.dt
+    return raster_of(inputs, item, *shape) / network.dt
 
 
 def raster_of(trains: SpikeTrains, item: int, steps: int, size: int) -> np.ndarray:

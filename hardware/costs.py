@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import nengo
 import numpy as np
-from foveal.hardware.circuit import Circuit
-from foveal.hardware.graph import read_graph
+from foveal.hardware.circuit import Circuit, Description
+from foveal.hardware.graph import Graph
+from foveal.hardware.stock.reading import as_graph
 
 JOULES_PER_OPERATION = 27.1e-12
 JOULES_PER_UPDATE = 81e-12
@@ -28,18 +29,20 @@ class Costs:
 
 
 @functools.singledispatch
-def fan_outs(network: nengo.Network, circuit: Circuit) -> dict[str, np.ndarray]:
+def fan_outs(network: nengo.Network | Graph, description: Description) -> dict[str, np.ndarray]:
     """By layer, each neuron's synapses. Networks that are no plain graph register their own."""
-    graph = read_graph(circuit)
+    graph = as_graph(description)
     return {
         layer.name: sum((link.fan_out() for link in graph.out_of(layer)), np.zeros(layer.size, int))
         for layer in graph.layers
     }
 
 
-def count_costs(circuit: Circuit, totals: dict[str, np.ndarray], steps: int, images: int) -> Costs:
+def count_costs(
+    network: Description, totals: dict[str, np.ndarray], steps: int, images: int
+) -> Costs:
     """From each neuron's spikes over `steps` steps in all, which `images` images took."""
-    synapses = fan_outs(circuit.network, circuit)
+    synapses = fan_outs(network.network if isinstance(network, Circuit) else network, network)
     operations = sum(int(totals[name] @ synapses[name]) for name in totals) / images
     spikes = sum(int(each.sum()) for each in totals.values()) / images
     updates = sum(each.size for each in totals.values()) * steps / images

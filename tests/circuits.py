@@ -6,6 +6,7 @@ import nengo
 import numpy as np
 from foveal.hardware.circuit import Circuit, add_layer
 from foveal.hardware.neurons import QuantizedLIF
+from foveal.networks.scnn.network import running_graph
 from foveal.networks.scnn.parameters import Parameters, layer_shapes
 
 NEURON = QuantizedLIF(amplitude=0.01)
@@ -22,9 +23,13 @@ def random_cnn(shape=(12, 10, 1), filters=(3, 5), neuron="loihi", seed=0):
     return Parameters(shape, neuron, 3.1, kernels, biases, readout)
 
 
-def random_inputs(circuit, count, seed=0):
+def cnn_graph(*arguments, **options):
+    return running_graph(random_cnn(*arguments, **options))
+
+
+def random_inputs(network, count, seed=0):
     rng = np.random.default_rng(seed)
-    shape = (count, circuit.input.size_out)
+    shape = (count, network.n_inputs)
     return (rng.random(shape) * (rng.random(shape) < 0.5)).astype(np.float32)
 
 

@@ -30,6 +30,7 @@ from foveal.data.pictures import read_picture
 from foveal.data.preparation import PREPARATIONS, choose_preparation
 from foveal.hardware.backend import MAX_STEPS
 from foveal.hardware.circuit import Record
+from foveal.hardware.stock.writing import own_circuit
 from foveal.hardware.support.errors import FovealError, check_count, look_up
 from foveal.hardware.support.memory import check_memory
 from foveal.hardware.support.progress import log
@@ -209,9 +210,9 @@ class Classifier(Runnable):
     ) -> dict[str, np.ndarray]:
         """The spikes of the named `layers`, or of all, as booleans (images, steps, neurons)."""
         images, form = self.checked(images), self.form(backend)
-        known = form.circuit.layers
+        known = form.network.sizes
         names = known if layers is None else [layers] if isinstance(layers, str) else layers
-        sizes = {name: look_up("layer", name, known).n_neurons for name in names}
+        sizes = {name: look_up("layer", name, known) for name in names}
         steps = form.steps if steps is None else check_count("steps", steps, most=MAX_STEPS)
         check_memory(
             f"the spikes of {len(images):,} images",
@@ -229,7 +230,7 @@ class Classifier(Runnable):
 
     def to_nengo(self) -> nengo.Network:
         """The network as it runs. Its attribute `input` is the node that drives it."""
-        return self.form("reference").circuit.network
+        return own_circuit(self.form("reference").network).network
 
     def with_parameters(self, **changes: Any) -> Self:
         """A copy of the model with other weights, for pruning and lesions.

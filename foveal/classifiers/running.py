@@ -18,7 +18,7 @@ from foveal.data.background import usual_background
 from foveal.data.preparation import shows_several_marks
 from foveal.hardware import get_backend
 from foveal.hardware.backend import BATCH_BYTES, Backend
-from foveal.hardware.circuit import Circuit, Inputs, Record, Response
+from foveal.hardware.circuit import Description, Inputs, Record, Response
 from foveal.hardware.support.errors import FovealError
 from foveal.hardware.support.progress import log, progress
 from foveal.hardware.support.threads import get_threads, in_parallel
@@ -32,7 +32,7 @@ _last_loaded: WeakKeyDictionary[Any, tuple["Form", Backend]] = WeakKeyDictionary
 
 
 class Form(NamedTuple):
-    circuit: Circuit
+    network: Description
     steps: int
     """How long an image is usually shown for."""
     counted: tuple[str, ...]
@@ -56,10 +56,11 @@ class Runnable(Estimator):
     provenance_: dict[str, Any]
 
     @abstractmethod
-    def _form(self, backend: type[Backend]) -> Form: ...
+    def _forms(self) -> Iterator[Form]:
+        """The ways in which the network can be given to a backend, the most faithful first."""
 
     @abstractmethod
-    def inputs(self, images: np.ndarray, circuit: Circuit, steps: int) -> Inputs:
+    def inputs(self, images: np.ndarray, network: Description, steps: int) -> Inputs:
         """What checked images are first shown to a form of the network as."""
 
     @abstractmethod
@@ -88,7 +89,12 @@ class Runnable(Estimator):
     def form(self, backend: str) -> Form:
         """The network as a backend is given it."""
         self._check_trained()
-        return self._form(get_backend(backend))
+        kind, refused = get_backend(backend), []
+        for form in self._forms():
+            if kind.can_run(form.network):
+                return form
+            refused.append(form)
+        return refused[-1]  # loading it will say why it cannot run
 
     @contextmanager
     def loaded(
@@ -100,11 +106,11 @@ class Runnable(Estimator):
         # It leaves the cache while it is in use, so that no two threads share one.
         form, ready = _last_loaded.pop(self.parameters_, (None, None))
         if type(ready) is not kind or form is None:
-            form, ready = self._form(kind), None
+            form, ready = self.form(backend), None
         steps = form.steps if steps is None else steps
         record = replace(record, counts=tuple(dict.fromkeys(form.counted + record.counts)))
         if ready is None:
-            ready = kind(form.circuit, steps, record)
+            ready = kind(form.network, steps, record)
         elif (ready.steps, ready.record) != (steps, record):
             ready = ready.adjusted(steps, record)
         try:

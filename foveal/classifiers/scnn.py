@@ -1,7 +1,7 @@
 """The spiking CNN as a classifier."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import nengo
@@ -18,13 +18,13 @@ from foveal.data.arrays import Size
 from foveal.data.dataset import Dataset, hold_out
 from foveal.hardware import get_backend
 from foveal.hardware.backend import MAX_STEPS, Backend
-from foveal.hardware.circuit import Circuit
+from foveal.hardware.circuit import Description
 from foveal.hardware.support.errors import FovealError, check_count, look_up
 from foveal.hardware.support.memory import check_memory
 from foveal.networks.checkpoint import Checkpoint
 from foveal.networks.scnn.familiarity import MOST_UNFAMILIAR, Familiarity, signature, watched_layers
 from foveal.networks.scnn.memory import training_bytes
-from foveal.networks.scnn.network import running_circuit
+from foveal.networks.scnn.network import running_graph
 from foveal.networks.scnn.parameters import NEURONS, Parameters
 
 if TYPE_CHECKING:
@@ -92,7 +92,7 @@ class SpikingCNN(Classifier):
             need = 24 * len(images) * loaded.steps * len(self.classes_)
             check_memory(f"the traces of {len(images):,} images", need, "give fewer images")
             output = np.concatenate([b.response.output for b in self.batches(loaded, images)])
-        return nengo.Lowpass(TRACE_SYNAPSE).filt(output, dt=loaded.circuit.dt, axis=1, y0=0)
+        return nengo.Lowpass(TRACE_SYNAPSE).filt(output, dt=loaded.network.dt, axis=1, y0=0)
 
     def check_settings(self) -> None:
         look_up("preset", self.preset, PRESETS)
@@ -205,15 +205,15 @@ class SpikingCNN(Classifier):
             return f"{steps} steps are too few for spikes to cross {depth} layers; use more steps"
         return "training has left its layers nearly silent; try more filters or another encoder"
 
-    def _form(self, backend: type[Backend]) -> Form:
+    def _forms(self) -> Iterator[Form]:
         own = self.parameters_
-        return Form(running_circuit(own), own.steps, counted=watched_layers(own))
+        yield Form(running_graph(own), own.steps, counted=watched_layers(own))
 
-    def inputs(self, images: np.ndarray, circuit: Circuit, steps: int) -> np.ndarray:
+    def inputs(self, images: np.ndarray, network: Description, steps: int) -> np.ndarray:
         return self.encoder_(images).reshape(len(images), -1)
 
     def _answer(self, backend: Backend, images: np.ndarray) -> Batch:
-        inputs = self.inputs(images, backend.circuit, backend.steps)
+        inputs = self.inputs(images, backend.network, backend.steps)
         response = backend.run(inputs)
         logits = self.parameters_.logits(response.output)
         # Biases alone can make neurons fire, but that says nothing about the image.

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from foveal.data.dataset import Dataset, balanced
 from foveal.data.preparation import DIGIT_SIZE
 from foveal.hardware import get_backend
 from foveal.hardware.backend import Backend
-from foveal.hardware.circuit import Circuit, SpikeTrains
+from foveal.hardware.circuit import Circuit, Description, SpikeTrains
 from foveal.hardware.fast.backend import Fast
 from foveal.hardware.loihi.mapping import LIMITS
 from foveal.hardware.support.errors import (
@@ -32,7 +33,7 @@ from foveal.hardware.support.progress import log
 from foveal.networks.checkpoint import Checkpoint
 from foveal.networks.diehl_cook import training
 from foveal.networks.diehl_cook.labelling import READOUTS, evidence, leave_one_out, logistic
-from foveal.networks.diehl_cook.loihi_form import loihi_circuit
+from foveal.networks.diehl_cook.loihi_form import loihi_graph
 from foveal.networks.diehl_cook.network import DT, EXCITATORY, DiehlCookNetwork
 from foveal.networks.diehl_cook.parameters import Labels, Parameters, Tuning, untrained_weights
 from foveal.networks.diehl_cook.presentation import DURATION, Stimuli, respond
@@ -99,7 +100,7 @@ class DiehlCook(Classifier):
         check_fraction("reset", self.reset)
         check_count("seed", self.seed, least=0)
         look_up("readout", self.readout, READOUTS)
-        if get_backend(self.backend).loihi_only:
+        if not get_backend(self.backend).can_learn:
             raise FovealError(f"{self.backend} has no STDP; train on fast, reference or tensorflow")
         get_backend(self.backend).require()
 
@@ -147,9 +148,11 @@ class DiehlCook(Classifier):
         def show(indices: np.ndarray) -> Stimuli:
             return self._stimuli(images[indices], tuning.max_rate, self.seed)
 
-        def label(on: type[Backend], circuit: Circuit, chosen: np.ndarray) -> tuple[Labels, float]:
+        def label(
+            on: type[Backend], network: Description, chosen: np.ndarray
+        ) -> tuple[Labels, float]:
             trained = self.readout == "logistic"
-            return training.label(on, circuit, show, chosen, targets, train_readout=trained)
+            return training.label(on, network, show, chosen, targets, train_readout=trained)
 
         count = max(1, plan.images_to_present(len(used)))
         epochs = [rng.permutation(used) for _ in range(-(-count // len(used)))]
@@ -174,7 +177,7 @@ class DiehlCook(Classifier):
             own = with_fitted_reset(own, show(glimpse))
         if sum(own.weights.shape) <= LIMITS.input_axons:  # else it fits on no core, as deploy says
             chosen = rng.permutation(used)[: LOIHI_LABELS_PER_NEURON * plan.n_neurons]
-            loihi_labels, _ = label(Fast, loihi_circuit(own.weights, own.theta), chosen)
+            loihi_labels, _ = label(Fast, loihi_graph(own.weights, own.theta), chosen)
             own = dataclasses.replace(own, loihi_labels=loihi_labels)
         self.parameters_ = own
         self.training_ = {
@@ -239,24 +242,23 @@ class DiehlCook(Classifier):
         seeds = fingerprints(images) ^ np.uint64(seed % 2**32 << 32)
         return Stimuli(self._encode(images) * np.float32(max_rate), seeds)
 
-    def _form(self, backend: type[Backend]) -> Form:
+    def _forms(self) -> Iterator[Form]:
         weights, theta = self.parameters_.weights, self.parameters_.theta
-        if backend.loihi_only:
-            circuit = loihi_circuit(weights, theta)
-        else:
-            circuit = DiehlCookNetwork(weights, theta).circuit()
-        return Form(circuit, training.steps_of(circuit), (EXCITATORY,))
+        circuit = DiehlCookNetwork(weights, theta).circuit()
+        yield Form(circuit, training.steps_of(circuit), (EXCITATORY,))
+        graph = loihi_graph(weights, theta)
+        yield Form(graph, training.steps_of(graph), (EXCITATORY,))
 
-    def inputs(self, images: np.ndarray, circuit: Circuit, steps: int) -> SpikeTrains:
+    def inputs(self, images: np.ndarray, network: Description, steps: int) -> SpikeTrains:
         stimuli = self._stimuli(images, self.parameters_.max_rate, self.provenance_["seed"])
-        return stimuli.spikes(slice(None), 0, circuit.dt, steps)
+        return stimuli.spikes(slice(None), 0, network.dt, steps)
 
     def _answer(self, backend: Backend, images: np.ndarray) -> Batch:
         own = self.parameters_
         stimuli = self._stimuli(images, own.max_rate, self.provenance_["seed"])
         response, presentations = respond(backend, stimuli)
         counts = response.counts[EXCITATORY]
-        labels = own.loihi_labels if backend.loihi_only else own.labels
+        labels = own.labels if isinstance(backend.network, Circuit) else own.loihi_labels
         readout = look_up("readout", self.readout, READOUTS)
         support = evidence(counts, readout(labels.class_counts, own.is_reset))
         classes, none = support[:, :-1], support[:, -1]

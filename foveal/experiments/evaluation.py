@@ -103,7 +103,7 @@ def measure(
         rejected=float(answers.rejected.mean()),
         images_per_second=len(images) / seconds,
         accuracy_by_steps=by_steps | {loaded.steps: float(correct.mean())},
-        costs=count_costs(loaded.circuit, totals, presentations * loaded.steps, len(images)),
+        costs=count_costs(loaded.network, totals, presentations * loaded.steps, len(images)),
         spikes_by_layer={name: float(each.sum() / len(images)) for name, each in totals.items()},
         images=images,
         labels=labels,
@@ -125,7 +125,7 @@ def _sorted_steps(steps: Steps) -> Sequence[int | None]:
 
 def _run(model: Classifier, backend: Backend, images: np.ndarray) -> _Pass:
     started, answers, presentations = time.perf_counter(), [], 0
-    totals = {name: np.zeros(each.n_neurons, int) for name, each in backend.circuit.layers.items()}
+    totals = {name: np.zeros(size, int) for name, size in backend.network.sizes.items()}
     for batch in model.batches(backend, images):
         answers.append(batch.answers)
         presentations += batch.presentations

@@ -51,7 +51,7 @@ def retina_view(model: Classifier, images: ArrayLike) -> Figure:
 def spike_rasters(model: Classifier, image: ArrayLike, *, backend: str = "fast") -> Figure:
     """Each layer's spikes for one image. Of a large layer, an even sample of the neurons."""
     layers = model.spikes(model.checked(image)[:1], backend=backend)
-    step = 1000 * model.form(backend).circuit.dt
+    step = 1000 * model.form(backend).network.dt
     figure, axes = panels(len(layers), 1, 9, 1.5, sharex=True)
     for plot, (name, (spikes,)) in zip(axes[:, 0], layers.items(), strict=True):
         stride = (1 + spikes.shape[1] // MAX_RASTER_NEURONS) | 1

@@ -74,7 +74,7 @@ def deploy(
     >>> fit = foveal.deploy("digits-small", "mnist")
     >>> fit.cores, fit.trial.accuracy
     """
-    if not get_backend(backend).loihi_only:
+    if not get_backend(backend).is_loihi:
         raise FovealError(f"deploy runs on loihi-fast, loihi or loihi-chip, not {backend}")
     get_backend(backend).require()
     model = as_model(model)
@@ -86,14 +86,14 @@ def deploy(
         model, images, labels, limit, include_seen=include_seen, on_unreadable=on_unreadable
     )
 
-    circuit, steps, _ = model.form("loihi")
+    network, steps, _ = model.form("loihi")
     try:
-        deployment = Deployment(circuit, Record())
+        deployment = Deployment(network, Record())
     except UnsupportedError as error:
         error.backend = "loihi"
         raise
     with deployment.simulator:
-        layers = inspect_layers(deployment, model.inputs(test.images, circuit, steps), steps)
+        layers = inspect_layers(deployment, model.inputs(test.images, network, steps), steps)
     return LoihiFit(deployment.cores, deployment.chips, layers, _try(model, test, backend))
 
 

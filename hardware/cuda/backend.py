@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from foveal.hardware.backend import Backend
+from foveal.hardware.capabilities import Capabilities
 from foveal.hardware.circuit import Inputs, Response, SpikeTrains
-from foveal.hardware.fast.backend import synapse_decay
-from foveal.hardware.fast.cells import float_cell
-from foveal.hardware.fast.engine import spike_height
-from foveal.hardware.graph import Graph, Layer, Projection, read_graph, refuse
+from foveal.hardware.fast.cells import FLOAT_CELLS
+from foveal.hardware.fast.lowering import delay_of, lower, output_links, spike_height
+from foveal.hardware.graph import Graph, Layer, Projection, refuse
 from foveal.hardware.stock.compat import import_numba_cuda
 
 MAX_WORDS = 2**25
@@ -50,26 +50,24 @@ class Cuda(Backend):
             else "cuda needs an NVIDIA GPU, and numba-cuda sees none"
         )
 
-    def _build(self) -> None:
+    @classmethod
+    def capabilities(cls) -> Capabilities:
+        return Capabilities(tuple(FLOAT_CELLS), spike_input=False, branches=False)
+
+    def _build(self, graph: Graph) -> None:
         self.require()
         from foveal.hardware.cuda.kernels import WORD
 
-        self._cuda, graph = import_numba_cuda(), read_graph(self.circuit)
-        for pre, post in zip(graph.layers, (*graph.layers[1:], None), strict=True):
-            if len(graph.out_of(pre)) != 1 or graph.out_of(pre) != graph.into(post):
-                refuse(pre.ensemble, "must feed the next layer or the output, and that alone")
-        (last,) = graph.into(None)
-        if last.tau is not None:
-            refuse(last.pre.ensemble, "must reach the output without a synapse")
+        self._cuda, (last,) = import_numba_cuda(), output_links(graph)
         self._words = -(-self.steps // WORD)
-        fitting = MAX_WORDS // (self._words * self.circuit.network.n_neurons)
+        fitting = MAX_WORDS // (self._words * sum(self.network.sizes.values()))
         self._capacity = min(max(fitting, 1), self.batch_hint)
-        self._readout = self._link(last)
+        self._readout = self._link(graph, last)
         self._stages = [self._stage(graph, layer) for layer in graph.layers]
-        shape = (self._capacity, self._words, WORD, len(last.weights))
+        shape = (self._capacity, self._words, WORD, graph.n_outputs)
         self._output = self._cuda.device_array(shape, np.float32)
 
-    def _link(self, link: Projection) -> Link:
+    def _link(self, graph: Graph, link: Projection) -> Link:
         rows, columns, channels = link.pre.shape
         if link.axes is None:
             weights = link.weights.T.reshape(rows, columns, channels, -1)
@@ -80,18 +78,17 @@ class Cuda(Backend):
                 *(down.n_in, across.n_in, link.pre.row_size, across.n_out),
                 *(down.stride, across.stride, down.padding, across.padding),
             )
-        scaled = weights * spike_height(link.pre, self.circuit.dt)
+        scaled = weights * spike_height(graph, link)
         return Link(self._upload(scaled.ravel()), tuple(map(int, geometry + weights.shape)))
 
     def _stage(self, graph: Graph, layer: Layer) -> Stage:
         from foveal.hardware.cuda.kernels import layer_kernel
 
-        # The entry layer's synapse never decays, so it holds what the first step gives it.
-        decay, gain, link, delay = 1.0, layer.ensemble.gain, self._readout, 0
+        cell, uptake = lower(graph, layer)
+        # The entry layer has no source, and its kernel ignores the link that it is given.
+        link, delay = self._readout, 0
         for source in graph.into(layer):
-            decay = synapse_decay(graph, layer, self.circuit.dt)
-            gain, link, delay = gain * (1 - decay), self._link(source), int(source.tau is not None)
-        cell = float_cell(layer.ensemble, decay, self.circuit.dt)
+            link, delay = self._link(graph, source), delay_of(source)
         constants, room = np.broadcast_arrays(*cell), self._capacity
         trains = self._cuda.device_array((room, self._words, layer.size), np.int64)
         counts = self._cuda.device_array(
@@ -101,7 +98,7 @@ class Cuda(Backend):
             layer,
             layer_kernel(cell.__class__),
             self._upload(constants),
-            self._upload(gain),
+            self._upload(uptake),
             link,
             delay,
             trains,
@@ -112,11 +109,11 @@ class Cuda(Backend):
         return self._cuda.to_device(np.ascontiguousarray(values, np.float32))
 
     def _bytes_per_step(self) -> int:
-        return self.circuit.network.n_neurons // 8
+        return sum(self.network.sizes.values()) // 8
 
     def _run(self, inputs: Inputs) -> Response:
         if isinstance(inputs, SpikeTrains):
-            refuse(self._stages[0].layer.ensemble, "takes constant currents on this backend")
+            refuse(self._stages[0].layer, "takes constant currents on this backend")
         starts = range(0, len(inputs), self._capacity)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*Grid size")  # a small batch cannot fill the GPU

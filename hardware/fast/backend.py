@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 from foveal.hardware.backend import Backend
-from foveal.hardware.circuit import Circuit, Inputs, Record, Response
-from foveal.hardware.fast.cells import float_cell
-from foveal.hardware.fast.engine import BYTES_PER_SPIKE, Core, Engine, spike_height
+from foveal.hardware.capabilities import Capabilities
+from foveal.hardware.circuit import Circuit, Description, Inputs, Record, Response
+from foveal.hardware.fast.cells import FLOAT_CELLS
+from foveal.hardware.fast.engine import BYTES_PER_SPIKE, Core, Engine
+from foveal.hardware.fast.lowering import Lowered, delay_of, lower, spike_height
 from foveal.hardware.fast.wiring import Patch, cut_tiles, patches_of, tile_of
-from foveal.hardware.graph import Graph, Layer, read_graph, refuse
+from foveal.hardware.graph import Graph, Layer, refuse
 
 _fused_kernels: dict[type, Callable[[Circuit, int, Record], Any]] = {}
 
@@ -22,23 +24,31 @@ def register_fused_kernel(network_type: type, load: Callable[[Circuit, int, Reco
 class Fast(Backend):
     name = "fast"
     summary = "our Numba engine; matches reference"
+    can_learn = True
     thread_safe = True
     batch_hint = 1024
 
-    def _build(self) -> None:
-        if fused := _fused_kernels.get(type(self.circuit.network)):
-            self._engine = fused(self.circuit, self.steps, self.record)
+    @classmethod
+    def capabilities(cls) -> Capabilities:
+        return Capabilities(tuple(FLOAT_CELLS))
+
+    @classmethod
+    def accept(cls, network: Description) -> Description:
+        fused = isinstance(network, Circuit) and type(network.network) in _fused_kernels
+        return network if fused else super().accept(network)
+
+    def _build(self, accepted: Description) -> None:
+        if isinstance(accepted, Circuit):
+            load = _fused_kernels[type(accepted.network)]
+            self._engine = load(accepted, self.steps, self.record)
             return
-        graph, dt = read_graph(self.circuit), self.circuit.dt
-        cells = [
-            float_cell(layer.ensemble, synapse_decay(graph, layer, dt), dt)
-            for layer in graph.layers[1:]
-        ]
-        core = Core(cells, _patches(graph, dt), np.float32, entry_dtype=np.float32)
-        self._engine = Engine(self.circuit, graph, core, self.steps, self.record)
+        lowered = {layer: lower(accepted, layer) for layer in accepted.layers[1:]}
+        cells = [each.cell for each in lowered.values()]
+        core = Core(cells, _patches(accepted, lowered), np.float32, entry_dtype=np.float32)
+        self._engine = Engine(accepted, core, self.steps, self.record)
 
     def _bytes_per_step(self) -> int:
-        return BYTES_PER_SPIKE * self.circuit.network.n_neurons
+        return BYTES_PER_SPIKE * sum(self.network.sizes.values())
 
     def _run(self, inputs: Inputs) -> Response:
         return self._engine.run(inputs)
@@ -47,24 +57,14 @@ class Fast(Backend):
         return self._engine.learn(inputs, until_fewer_than)
 
     def memory(self) -> dict[str, np.ndarray]:
-        return self._engine.memory() if self.circuit.memory else {}
+        return self._engine.memory() if self.network.learns else {}
 
 
-def synapse_decay(graph: Graph, layer: Layer, dt: float) -> float:
-    taus = {link.tau or 0 for link in graph.into(layer)} or {0}
-    if len(taus) > 1:
-        refuse(layer.ensemble, f"has synapses with different time constants: {sorted(taus)}")
-    tau = taus.pop()
-    return float(np.exp(-dt / tau)) if tau else 0.0
-
-
-def _patches(graph: Graph, dt: float) -> Iterator[Patch]:
+def _patches(graph: Graph, lowered: dict[Layer, Lowered]) -> Iterator[Patch]:
     tiles = cut_tiles(graph)
-    for layer in graph.layers[1:]:
-        uptake = layer.ensemble.gain * (1 - synapse_decay(graph, layer, dt))
+    tile = {layer: tile_of(tiles, neurons.start) for layer, neurons in graph.neurons.items()}
+    for layer, (_, uptake) in lowered.items():
         for link in graph.into(layer):
-            # In Nengo a synapse, even one of no duration, delays by a step.
-            delay = int(link.tau is not None)
-            if not delay and tile_of(tiles, link.pre.first) == tile_of(tiles, layer.first):
-                refuse(layer.ensemble, "lies in a loop, so all its connections there need synapses")
-            yield from patches_of(link, uptake * spike_height(link.pre, dt), delay)
+            if not delay_of(link) and tile[link.pre] == tile[layer]:
+                refuse(layer, "lies in a loop, so all its connections there need synapses")
+            yield from patches_of(graph, link, uptake * spike_height(graph, link), delay_of(link))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import nengo
 import numpy as np
-from foveal.hardware.graph import refuse
+from foveal.hardware.graph import Layer, refuse
 from foveal.hardware.jit.compiling import inline
 from foveal.hardware.jit.lanes import Value, at_least, where
 from foveal.hardware.neurons import QuantizedLIF, quantized_lif_step
@@ -103,16 +103,20 @@ def advance_lif(cell: LIFCell, state: LIFState, drive: Value) -> Any:
     return following, spiked
 
 
-def float_cell(ensemble: nengo.Ensemble, synapse_decay: float, dt: float) -> Any:
-    """The constants of one ensemble, each a number or an array over its neurons."""
-    neuron = ensemble.neuron_type
-    if type(neuron) is QuantizedLIF:
-        leak, pause = neuron.leak(dt), neuron.pause(dt)
-        return QuantizedCell(ensemble.bias, synapse_decay, leak, pause, neuron.min_voltage)
-    if type(neuron) is not nengo.LIF:
-        refuse(ensemble, f"has {type(neuron).__name__} neurons; use QuantizedLIF or LIF")
+def _quantized_constants(layer: Layer, dt: float) -> tuple[float, ...]:
+    return layer.neuron.leak(dt), layer.neuron.pause(dt), layer.neuron.min_voltage
+
+
+def _lif_constants(layer: Layer, dt: float) -> tuple[float, ...]:
+    neuron = layer.neuron
     pause = round(neuron.tau_ref / dt)
     if not np.isclose(pause, neuron.tau_ref / dt):
-        refuse(ensemble, f"has a refractory period that is no multiple of the {dt} s step")
-    leak = -np.expm1(-dt / neuron.tau_rc)
-    return LIFCell(ensemble.bias, synapse_decay, leak, pause, neuron.min_voltage)
+        refuse(layer, f"has a refractory period that is no multiple of the {dt} s step")
+    return -np.expm1(-dt / neuron.tau_rc), pause, neuron.min_voltage
+
+
+FLOAT_CELLS: dict[type, tuple[Any, Callable[[Layer, float], tuple[float, ...]]]] = {
+    QuantizedLIF: (QuantizedCell, _quantized_constants),
+    nengo.LIF: (LIFCell, _lif_constants),
+}
+"""For each type of neuron, its cell, and the constants that follow the bias and the synapse."""

@@ -4,10 +4,9 @@ from collections.abc import Iterable, Sequence
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
-import nengo
 import numpy as np
+from foveal.hardware.capabilities import relays_spikes
 from foveal.hardware.circuit import (
-    Circuit,
     Inputs,
     Record,
     Response,
@@ -16,7 +15,8 @@ from foveal.hardware.circuit import (
     batch_size,
 )
 from foveal.hardware.fast import kernel
-from foveal.hardware.fast.cells import STATES, float_cell
+from foveal.hardware.fast.cells import STATES
+from foveal.hardware.fast.lowering import lower, output_links, spike_height
 from foveal.hardware.fast.wiring import (
     Patch,
     WiringBuilder,
@@ -24,6 +24,7 @@ from foveal.hardware.fast.wiring import (
     patches_of,
     single_tile,
     slots_of,
+    tile_of,
     wire_layers,
 )
 from foveal.hardware.graph import Graph, Layer, refuse
@@ -58,33 +59,17 @@ class Workspace(NamedTuple):
     spikes: kernel.Spikes
 
 
-def spike_height(layer: Layer, dt: float) -> float:
-    """What a neuron puts out during the step of a spike."""
-    return layer.ensemble.neuron_type.amplitude / dt
-
-
-def relays_spikes(ensemble: nengo.Ensemble) -> bool:
-    """Whether a layer passes input spikes on as they are."""
-    plain = type(ensemble.neuron_type) is nengo.RectifiedLinear
-    return plain and bool(np.all(ensemble.gain == 1) and np.all(ensemble.bias == 0))
-
-
 class Engine:
-    def __init__(
-        self, circuit: Circuit, graph: Graph, core: Core, steps: int, record: Record
-    ) -> None:
-        self.graph = graph
+    def __init__(self, graph: Graph, core: Core, steps: int, record: Record) -> None:
+        self.graph, self._core = graph, core
         self.tiles = tiles = cut_tiles(graph)
-        self._core, self._dt = core, circuit.dt
         entry, *inner = graph.layers
-        if not inner:
-            refuse(circuit.network, "has no layer behind the one that the input drives")
-
         self._entry_cells = None
-        if not relays_spikes(entry.ensemble):
-            cell = float_cell(entry.ensemble, synapse_decay=1, dt=circuit.dt)
+        if not relays_spikes(entry):
+            cell, uptake = lower(graph, entry)
             self._entry_cells = self._spread([entry], [cell], core.entry_dtype)
-        self._n_outputs = 0 if circuit.output is None else circuit.output.size_in
+            self._entry_gain = uptake.astype(core.entry_dtype)
+        self._n_outputs = graph.n_outputs
         self._output_tile = single_tile(self._n_outputs)
         self._program = kernel.Program(
             tiles,
@@ -104,7 +89,7 @@ class Engine:
     def run(self, inputs: Inputs) -> Response:
         if isinstance(inputs, SpikeTrains) != (self._entry_cells is None):
             wanted = "spikes" if self._entry_cells is None else "constant currents"
-            refuse(self.graph.layers[0].ensemble, f"takes {wanted} on this backend")
+            refuse(self.graph.layers[0], f"takes {wanted} on this backend")
         items, steps = batch_size(inputs), self.steps
         shape = (items, steps + 1, self._output_tile.slot[-1])
         output = aligned_zeros(int(np.prod(shape)), np.float32).reshape(shape)
@@ -130,7 +115,7 @@ class Engine:
             output[:, :steps, : self._n_outputs],
             {name: counts[:, self._count_places[name]] for name in self.record.counts},
             {name: spikes[:, :, self._spike_places[name]] for name in self.record.spikes},
-            {each.name: totals[each.neurons] for each in self.graph.layers if self.record.totals},
+            {each.name: totals[own] for each, own in self.graph.neurons.items() if totals.size},
         )
 
     def final_state(self, item: Inputs) -> Any:
@@ -156,41 +141,40 @@ class Engine:
 
     def _spread(self, layers: Sequence[Layer], cells: Sequence[Any], dtype: DTypeLike) -> Any:
         """The layers' constants as padded arrays. Padding has none, and so never spikes."""
-        size = self.tiles.slot[
-            np.searchsorted(self.tiles.first, layers[-1].first + layers[-1].size)
-        ]
+        neurons = self.graph.neurons
+        size = self.tiles.slot[np.searchsorted(self.tiles.first, neurons[layers[-1]].stop)]
         spread = type(cells[0])._make(aligned_zeros(size, dtype) for _ in cells[0])
         for layer, cell in zip(layers, cells, strict=True):
             if type(cell) is not type(spread):
-                refuse(layer.ensemble, f"has another neuron type than layer {layers[0].name}")
-            slots = slots_of(self.tiles, layer.first + np.arange(layer.size))
+                refuse(layer, f"has another neuron type than layer {layers[0].name}")
+            slots = slots_of(self.tiles, np.r_[neurons[layer]])
             for values, given in zip(spread, cell, strict=True):
                 values[slots] = given
         return spread
 
     def _wire_output(self) -> kernel.Wiring:
         builder = WiringBuilder(self.tiles, self._output_tile, np.float32)
-        for link in self.graph.into(None):
-            if link.tau is not None:
-                refuse(link.pre.ensemble, "must reach the output without a synapse")
-            scale = np.full(self._n_outputs, spike_height(link.pre, self._dt))
-            for patch in patches_of(link, scale, self._core.output_delay):
+        for link in output_links(self.graph):
+            scale = np.full(self._n_outputs, spike_height(self.graph, link))
+            for patch in patches_of(self.graph, link, scale, self._core.output_delay):
                 builder.add(patch)
         return builder.finish()
 
     def _columns(self, names: Sequence[str]) -> tuple[dict[str, slice], np.ndarray]:
         """Where each recorded layer, and each of its tiles, goes in one wide array."""
         first, size = self.tiles.first[:-1], np.diff(self.tiles.first)
-        layers = [layer for layer in self.graph.layers if layer.name in names]
+        spans = {
+            layer.name: own for layer, own in self.graph.neurons.items() if layer.name in names
+        }
         wanted = np.zeros(len(first), bool)
-        for layer in layers:
-            wanted |= (first < layer.first + layer.size) & (first + size > layer.first)
+        for own in spans.values():
+            wanted |= (first < own.stop) & (first + size > own.start)
         column = np.where(wanted, np.cumsum(size * wanted) - size, -1)
         places = {"": slice(0, int(size[wanted].sum()))}
-        for layer in layers:
-            tile = np.searchsorted(first, layer.first, side="right") - 1
-            start = int(column[tile] + layer.first - first[tile])
-            places[layer.name] = slice(start, start + layer.size)
+        for name, own in spans.items():
+            tile = tile_of(self.tiles, own.start)
+            shift = int(column[tile] - first[tile])
+            places[name] = slice(own.start + shift, own.stop + shift)
         return places, column
 
     def _new_workspace(self) -> Workspace:
@@ -210,8 +194,7 @@ class Engine:
 
         entry = None
         if self._entry_cells is not None:
-            gain = self.graph.layers[0].ensemble.gain.astype(self._core.entry_dtype)
-            entry = kernel.Entry(self._entry_cells, gain, scratch(self._entry_cells))
+            entry = kernel.Entry(self._entry_cells, self._entry_gain, scratch(self._entry_cells))
         spikes = kernel.Spikes(
             np.zeros(len(self.tiles.first), np.intp),
             np.empty(most, np.uint16),

@@ -29,14 +29,12 @@ class Patch(NamedTuple):
 
 def cut_tiles(graph: Graph) -> Tiles:
     """A tile per row of each layer, but one tile for all the layers of a loop."""
-    last = graph.layers[-1]
-    first = np.concatenate(
-        [layer.first + np.arange(0, layer.size, layer.row_size) for layer in graph.layers]
-        + [[last.first + last.size]]
-    )
+    neurons = graph.neurons
+    rows = [np.arange(own.start, own.stop, layer.row_size) for layer, own in neurons.items()]
+    first = np.concatenate([*rows, [neurons[graph.layers[-1]].stop]])
     for link in graph.projections:
-        if link.post is not None and link.post.first <= link.pre.first:
-            first = first[(first <= link.post.first) | (first >= link.pre.first + link.pre.size)]
+        if link.post is not None and neurons[link.post].start <= neurons[link.pre].start:
+            first = first[(first <= neurons[link.post].start) | (first >= neurons[link.pre].stop)]
     return Tiles(first, np.concatenate([[0], np.cumsum(round_up(np.diff(first), GROUP))]))
 
 
@@ -54,10 +52,12 @@ def slots_of(tiles: Tiles, neurons: np.ndarray) -> np.ndarray:
     return tiles.slot[tile] + neurons - tiles.first[tile]
 
 
-def patches_of(link: Projection, scale: np.ndarray, delay: int) -> Iterator[Patch]:
+def patches_of(graph: Graph, link: Projection, scale: np.ndarray, delay: int) -> Iterator[Patch]:
     """A projection, row by row, with the weights onto each target multiplied by its `scale`."""
-    pre, post = link.pre, link.post
-    first_target, row_size = (0, len(scale)) if post is None else (post.first, post.row_size)
+    pre, post, first = link.pre, link.post, graph.neurons[link.pre].start
+    first_target, row_size = (
+        (0, len(scale)) if post is None else (graph.neurons[post].start, post.row_size)
+    )
     scale = scale.reshape(-1, row_size)
     if link.axes is None:
         blocks = link.weights.reshape(len(scale), row_size, -1, pre.row_size)
@@ -65,7 +65,7 @@ def patches_of(link: Projection, scale: np.ndarray, delay: int) -> Iterator[Patc
             block = (blocks[target_row, :, source_row] * scale[target_row, :, None]).T
             source, target = np.nonzero(block)
             synapses = Synapses(source, target, block[source, target])
-            first_source = pre.first + source_row * pre.row_size
+            first_source = first + source_row * pre.row_size
             yield Patch(first_source, first_target + target_row * row_size, synapses, delay)
         return
 
@@ -82,7 +82,7 @@ def patches_of(link: Projection, scale: np.ndarray, delay: int) -> Iterator[Patc
         if key not in shared:
             weight = link.weights[tap, column_tap].ravel() * scale[target_row, target]
             shared[key] = Synapses(source, target, weight)
-        first_source = pre.first + source_row * pre.row_size
+        first_source = first + source_row * pre.row_size
         yield Patch(first_source, first_target + target_row * row_size, shared[key], delay)
 
 

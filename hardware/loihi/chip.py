@@ -5,20 +5,19 @@ from typing import ClassVar
 
 import nengo
 import numpy as np
-from foveal.hardware.backend import Backend
 from foveal.hardware.circuit import Inputs, Response, batch_size, over_time
-from foveal.hardware.loihi.deployment import Deployment
+from foveal.hardware.graph import Graph
+from foveal.hardware.loihi.deployment import Deployment, LoihiBackend
 from foveal.hardware.support.errors import FovealError
 
 BLANK_TIME_CONSTANTS = 3
 
 
-class Chip(Backend):
+class Chip(LoihiBackend):
     """A chip cannot be reset, so blank steps go before each input and let the last one fade."""
 
     name = "loihi-chip"
     summary = "a Loihi board, through NengoLoihi and NxSDK"
-    loihi_only = True
     target: ClassVar[str] = "loihi"
     """NengoLoihi's name for where to run. It is never left to choose, as it would fall back."""
 
@@ -31,26 +30,25 @@ class Chip(Backend):
             "the Intel Neuromorphic Research Community get both. loihi-fast emulates the chip"
         )
 
-    def _build(self) -> None:
+    def _build(self, graph: Graph) -> None:
         self.require()
         try:
-            self._deployment = Deployment(self.circuit, self.record, self.target)
+            self._deployment = Deployment(self.network, self.record, self.target)
             self._resources.enter_context(self._deployment.simulator)
         except (ImportError, nengo.exceptions.SimulationError) as error:
             raise FovealError(f"cannot reach a Loihi board: {error}") from None
-        graph = self._deployment.graph
         slowest = max(
-            *(getattr(layer.ensemble.neuron_type, "tau_rc", 0) for layer in graph.layers),
+            *(getattr(layer.neuron, "tau_rc", 0) for layer in graph.layers),
             *(link.tau or 0 for link in graph.projections),
         )
-        self.blank_steps = max(1, round(BLANK_TIME_CONSTANTS * slowest / self.circuit.dt))
+        self.blank_steps = max(1, round(BLANK_TIME_CONSTANTS * slowest / self.network.dt))
 
     def _run(self, inputs: Inputs) -> Response:
         return Response.join([self._present(inputs, item) for item in range(batch_size(inputs))])
 
     def _present(self, inputs: Inputs, item: int) -> Response:
         deployment, simulator = self._deployment, self._deployment.simulator
-        deployment.feed.signal = over_time(inputs, item, self.steps, self.circuit)
+        deployment.feed.signal = over_time(inputs, item, self.steps, self.network)
         deployment.feed.start = simulator.n_steps + self.blank_steps
         deployment.run_steps(self.blank_steps)
         simulator.clear_probes()
@@ -60,6 +58,6 @@ class Chip(Backend):
 
     def _reset_host_layer(self) -> None:
         host = self._deployment.simulator.sims["host_pre"]
-        entry = self._deployment.graph.layers[0].ensemble
+        entry = self._deployment.ensembles[self._deployment.graph.layers[0]]
         for name in entry.neuron_type.state:
             np.copyto(host.signals[host.model.sig[entry.neurons][name]], 0)

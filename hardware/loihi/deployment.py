@@ -1,17 +1,35 @@
-"""A circuit, mapped onto cores and built by NengoLoihi."""
+"""A network, mapped onto cores and built by NengoLoihi."""
 
 import warnings
 from typing import Any, NamedTuple
 
 import nengo
 import numpy as np
-from foveal.hardware.circuit import Circuit, Record
-from foveal.hardware.graph import Layer, read_graph, refuse
+from foveal.hardware.backend import Backend
+from foveal.hardware.capabilities import Capabilities
+from foveal.hardware.circuit import Description, Record
+from foveal.hardware.graph import Layer, refuse
 from foveal.hardware.loihi.mapping import CORES_PER_CHIP, count_cores, map_layers
 from foveal.hardware.neurons import QuantizedLIF
 from foveal.hardware.stock.compat import import_nengo_loihi
 from foveal.hardware.stock.probing import Probed
+from foveal.hardware.stock.reading import as_graph
 from foveal.hardware.support.progress import log
+from nengo.neurons import NeuronType
+
+
+def loihi_capabilities() -> Capabilities:
+    """NengoLoihi would run any subclass of these neurons as if it were one, and say nothing."""
+    own = import_nengo_loihi().LoihiLIF
+    return Capabilities((QuantizedLIF, nengo.LIF, nengo.SpikingRectifiedLinear, own))
+
+
+class LoihiBackend(Backend):
+    is_loihi = True
+
+    @classmethod
+    def capabilities(cls) -> Capabilities:
+        return loihi_capabilities()
 
 
 class Feed:
@@ -43,14 +61,14 @@ class Deployment:
 
     rounding: dict[Any, Rounding]
 
-    def __init__(self, circuit: Circuit, record: Record, target: str = "sim") -> None:
+    def __init__(self, description: Description, record: Record, target: str = "sim") -> None:
         nengo_loihi = import_nengo_loihi()
-        self.probed = Probed(circuit, record)
-        self.graph = graph = read_graph(self.probed.circuit)
+        self.graph = graph = as_graph(description)
+        loihi_capabilities().check(graph)
         self.blocks = map_layers(graph)
-        if not self.blocks:
-            refuse(circuit.network, "has no layer behind the one that the input drives")
-        self.feed = self.probed.circuit.input.output = Feed(circuit.input.size_out, circuit.dt)
+        self.probed = Probed(description, record)
+        self.ensembles = {layer: self.probed.circuit.layers[layer.name] for layer in graph.layers}
+        self.feed = self.probed.circuit.input.output = Feed(graph.n_inputs, graph.dt)
         self.cores = sum(count_cores(layer, block) for layer, block in self.blocks.items())
         self.chips = -(-self.cores // CORES_PER_CHIP)
 
@@ -59,13 +77,20 @@ class Deployment:
         network = self.probed.circuit.network
         for each in (network, *network.all_networks):
             nengo_loihi.add_params(each)
-        network.config[graph.layers[0].ensemble].on_chip = False
+        network.config[self.ensembles[graph.layers[0]]].on_chip = False
+        host = self.ensembles[graph.layers[0]].neurons
+        self.to_chip = [
+            link
+            for link in network.all_connections
+            if link.pre_obj == host and isinstance(link.post_obj, nengo.ensemble.Neurons)
+        ]
+        for number, link in enumerate(self.to_chip):
+            link.label = f"input{number}"  # NengoLoihi names the chip's spike inputs after these
         for layer, block in self.blocks.items():
-            if len({link.tau or 0 for link in graph.into(layer)}) > 1:
-                refuse(layer.ensemble, "has synapses with different time constants")
-            layer.ensemble.neuron_type = _chip_neuron(layer.ensemble, nengo_loihi)
+            ensemble = self.ensembles[layer]
+            ensemble.neuron_type = _chip_neuron(layer.neuron, nengo_loihi)
             for each in (network, *network.all_networks):
-                each.config[layer.ensemble].block_shape = nengo_loihi.BlockShape(block, layer.shape)
+                each.config[ensemble].block_shape = nengo_loihi.BlockShape(block, layer.shape)
 
         try:
             with warnings.catch_warnings():
@@ -74,16 +99,16 @@ class Deployment:
                 warnings.filterwarnings("ignore", "invalid value encountered in cast")
                 self.simulator = nengo_loihi.Simulator(
                     network,
-                    dt=circuit.dt,
+                    dt=graph.dt,
                     seed=0,
-                    model=self._measuring_model(nengo_loihi, circuit.dt),
+                    model=self._measuring_model(nengo_loihi, graph.dt),
                     precompute=True,
                     target=target,
                     remove_passthrough=False,
                     hardware_options={"n_chips": self.chips},
                 )
         except (nengo.exceptions.BuildError, nengo.exceptions.ValidationError) as error:
-            refuse(network, f"cannot be built by NengoLoihi: {error}")
+            refuse(graph, f"cannot be built by NengoLoihi: {error}")
 
     def run_steps(self, steps: int) -> None:
         with warnings.catch_warnings():
@@ -92,7 +117,7 @@ class Deployment:
 
     def cores_of(self, layer: Layer) -> list[Any]:
         """NengoLoihi's blocks for a layer."""
-        return self.simulator.model.objs[layer.ensemble]["out"]
+        return self.simulator.model.objs[self.ensembles[layer]]["out"]
 
     def neurons_of(self, core: Any) -> np.ndarray:
         """Which of its layer's neurons a block holds."""
@@ -127,13 +152,7 @@ def _rounding(core: Any, exact: np.ndarray) -> Rounding:
     return Rounding(np.abs(stored / exact - 1).sum(), int(np.sum(stored == 0)), len(exact))
 
 
-def _chip_neuron(ensemble: nengo.Ensemble, nengo_loihi: Any) -> nengo.neurons.NeuronType:
-    neuron = ensemble.neuron_type
-    if type(neuron) is QuantizedLIF:
-        return nengo_loihi.LoihiLIF(
-            neuron.tau_rc, neuron.tau_ref, neuron.min_voltage, neuron.amplitude
-        )
-    # NengoLoihi would run any subclass of these as if it were one of them, and say nothing.
-    if type(neuron) not in (nengo.LIF, nengo.SpikingRectifiedLinear, nengo_loihi.LoihiLIF):
-        refuse(ensemble, f"has {type(neuron).__name__} neurons, which Loihi does not have")
-    return neuron
+def _chip_neuron(neuron: NeuronType, nengo_loihi: Any) -> NeuronType:
+    if type(neuron) is not QuantizedLIF:
+        return neuron
+    return nengo_loihi.LoihiLIF(neuron.tau_rc, neuron.tau_ref, neuron.min_voltage, neuron.amplitude)

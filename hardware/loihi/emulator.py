@@ -1,17 +1,16 @@
 """The `loihi` backend."""
 
-from foveal.hardware.backend import Backend
 from foveal.hardware.circuit import Inputs, Response, batch_size, over_time
-from foveal.hardware.loihi.deployment import Deployment
+from foveal.hardware.graph import Graph
+from foveal.hardware.loihi.deployment import Deployment, LoihiBackend
 
 
-class Emulator(Backend):
+class Emulator(LoihiBackend):
     name = "loihi"
     summary = "NengoLoihi's emulator: the ground truth for the chip"
-    loihi_only = True
 
-    def _build(self) -> None:
-        self.deployment = Deployment(self.circuit, self.record)
+    def _build(self, graph: Graph) -> None:
+        self.deployment = Deployment(self.network, self.record)
         self._resources.enter_context(self.deployment.simulator)
 
     def _run(self, inputs: Inputs) -> Response:
@@ -20,7 +19,7 @@ class Emulator(Backend):
     def _present(self, inputs: Inputs, item: int) -> Response:
         deployment = self.deployment
         self._come_to_rest()
-        deployment.feed.signal = over_time(inputs, item, self.steps, self.circuit)
+        deployment.feed.signal = over_time(inputs, item, self.steps, self.network)
         deployment.run_steps(self.steps)
         return deployment.probed.response(deployment.simulator.data, 1, self.steps)
 

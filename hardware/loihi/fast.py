@@ -6,25 +6,23 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
-from foveal.hardware.backend import Backend
 from foveal.hardware.circuit import Inputs, Record, Response
 from foveal.hardware.fast.engine import BYTES_PER_SPIKE, Core, Engine
 from foveal.hardware.fast.wiring import Patch, Synapses, cut_tiles, tile_of
-from foveal.hardware.graph import Layer, refuse
+from foveal.hardware.graph import Graph, Layer
 from foveal.hardware.loihi.compartments import Compartment, compartment_of
-from foveal.hardware.loihi.deployment import Deployment
+from foveal.hardware.loihi.deployment import Deployment, LoihiBackend
 from scipy.sparse import csr_array
 
 
-class FastEmulator(Backend):
+class FastEmulator(LoihiBackend):
     name = "loihi-fast"
     summary = "our Numba engine on Loihi's integers; bit-exact with loihi"
-    loihi_only = True
     thread_safe = True
     batch_hint = 1024
 
-    def _build(self) -> None:
-        deployment = Deployment(self.circuit, Record())
+    def _build(self, graph: Graph) -> None:
+        deployment = Deployment(self.network, Record())
         with deployment.simulator:
             self._engine = load_engine(deployment, self.steps, self.record)
 
@@ -34,7 +32,7 @@ class FastEmulator(Backend):
         return self
 
     def _bytes_per_step(self) -> int:
-        return BYTES_PER_SPIKE * self.circuit.network.n_neurons
+        return BYTES_PER_SPIKE * sum(self.network.sizes.values())
 
     def _run(self, inputs: Inputs) -> Response:
         return self._engine.run(inputs)
@@ -43,14 +41,10 @@ class FastEmulator(Backend):
 def load_engine(
     deployment: Deployment, steps: int, record: Record, cell: Any = Compartment
 ) -> Engine:
-    circuit, entry = deployment.probed.circuit, deployment.graph.layers[0].ensemble
-    for link in circuit.network.all_connections:
-        if link.pre_obj == entry.neurons and link.pre is not link.pre_obj:
-            refuse(link, "must take all the neurons of the layer on the host")
     cells = [cell(*_constants(deployment, layer)) for layer in deployment.blocks]
     # The host computes in double precision, and hears from the chip one step late.
     core = Core(cells, _patches(deployment), np.int32, entry_dtype=np.float64, output_delay=1)
-    return Engine(circuit, deployment.graph, core, steps, record)
+    return Engine(deployment.graph, core, steps, record)
 
 
 def _constants(deployment: Deployment, layer: Layer) -> Compartment:
@@ -62,14 +56,21 @@ def _constants(deployment: Deployment, layer: Layer) -> Compartment:
     return constants
 
 
+def _senders(deployment: Deployment) -> dict[Any, np.ndarray]:
+    """For each of the chip's spike inputs, the neurons on the host that it stands for."""
+    inputs = {each.label: each for each in deployment.simulator.model.inputs}
+    neurons = np.arange(deployment.graph.n_inputs)
+    return {inputs[f"{link.label}_neurons"]: neurons[link.pre_slice] for link in deployment.to_chip}
+
+
 def _patches(deployment: Deployment) -> Iterator[Patch]:
     """Every synapse on the chip, gathered from the cores into the engine's tiles."""
     numbers = {
-        core: layer.first + deployment.neurons_of(core)
+        core: deployment.graph.neurons[layer].start + deployment.neurons_of(core)
         for layer in deployment.blocks
         for core in deployment.cores_of(layer)
     }
-    senders = {each: np.arange(each.n_neurons) for each in deployment.simulator.model.inputs}
+    senders = _senders(deployment)
     axons = defaultdict(list)
     for sender, neurons in (senders | numbers).items():
         for axon in sender.axons:

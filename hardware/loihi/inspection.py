@@ -38,7 +38,7 @@ def inspect_layers(deployment: Deployment, inputs: Inputs, steps: int) -> list[L
     for item in range(items):
         overflows += engine.final_state(batch_part(inputs, slice(item, item + 1))).overflow != 0
 
-    seconds = steps * deployment.probed.circuit.dt
+    seconds = steps * deployment.graph.dt
     fits = []
     for layer, block in deployment.blocks.items():
         cores = deployment.cores_of(layer)
@@ -52,7 +52,7 @@ def inspect_layers(deployment: Deployment, inputs: Inputs, steps: int) -> list[L
             headroom=dict(zip(Load._fields, (1 - used / LIMITS).tolist(), strict=True)),
             rounding_error=float(rounding.error / (rounding.n_weights or 1)),
             weights_lost=float(rounding.n_lost / (rounding.n_weights or 1)),
-            overflows=float(overflows[layer.neurons].sum() / items),
+            overflows=float(overflows[deployment.graph.neurons[layer]].sum() / items),
             mean_rate=float(counts[layer.name].mean() / seconds),
             peak_rate=float(counts[layer.name].max() / seconds),
         )

@@ -81,7 +81,7 @@ def _best_block(graph: Graph, layer: Layer, blocks: dict[Layer, Block]) -> Block
     excess = min(map(shares, candidates), key=np.max)
     worst = int(excess.argmax())
     return refuse(
-        layer.ensemble,
+        layer,
         f"needs {round(excess[worst] * LIMITS[worst]):,} {Load._fields[worst].replace('_', ' ')} "
         f"per core, and the limit is {LIMITS[worst]:,}",
     )

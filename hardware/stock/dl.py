@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from foveal.hardware.backend import Backend
-from foveal.hardware.circuit import Inputs, Response, batch_size, over_time
+from foveal.hardware.circuit import Description, Inputs, Response, batch_size, over_time
 from foveal.hardware.stock import compat
 from foveal.hardware.stock.probing import Probed
 
@@ -50,16 +50,17 @@ def quietly() -> Iterator[None]:
 class TensorFlow(Backend):
     name = "tensorflow"
     summary = "NengoDL, on a GPU when TensorFlow sees one"
+    can_learn = True
     batch_hint = MAX_MINIBATCH
 
     @classmethod
     def missing(cls) -> str | None:
         return compat.nengo_dl_missing()
 
-    def _build(self) -> None:
+    def _build(self, accepted: Description) -> None:
         nengo_dl = import_nengo_dl()
-        self._probed = Probed(self.circuit, self.record)
-        network, learns = self._probed.circuit.network, bool(self.circuit.memory)
+        self._probed = Probed(accepted, self.record)
+        network, learns = self._probed.circuit.network, accepted.learns
         with network:
             nengo_dl.configure_settings(
                 inference_only=True,
@@ -75,7 +76,7 @@ class TensorFlow(Backend):
         self._minibatch = 1 if learns else 2 ** (fitting.bit_length() - 1)
         with quietly():
             self._simulator = nengo_dl.Simulator(
-                network, dt=self.circuit.dt, minibatch_size=self._minibatch, progress_bar=False
+                network, dt=self.network.dt, minibatch_size=self._minibatch, progress_bar=False
             )
         self._resources.callback(self._simulator.close)
 
@@ -91,9 +92,9 @@ class TensorFlow(Backend):
     def _present(self, inputs: Inputs, items: range) -> Response:
         dtype = self._simulator.tensor_graph.dtype
         # NengoDL silently drops a partial minibatch, so the rest of it is left blank.
-        signal = np.zeros((self._minibatch, self.steps, self.circuit.input.size_out), dtype)
+        signal = np.zeros((self._minibatch, self.steps, self.network.n_inputs), dtype)
         for row, item in enumerate(items):
-            signal[row] = over_time(inputs, item, self.steps, self.circuit)
+            signal[row] = over_time(inputs, item, self.steps, self.network)
         with quietly():
             if learned := self.memory():
                 self._simulator.reset()
@@ -105,7 +106,7 @@ class TensorFlow(Backend):
         return self._probed.response(data, len(items), self.steps)
 
     def memory(self) -> dict[str, np.ndarray]:
-        places = {name: self._place(name) for name in self.circuit.memory}
+        places = {name: self._place(name) for name in self._probed.circuit.memory}
         return {name: variable[0, rows].numpy() for name, (variable, rows) in places.items()}
 
     def _place(self, name: str) -> tuple[Any, slice]:

@@ -4,14 +4,15 @@ from collections.abc import Mapping
 
 import nengo
 import numpy as np
-from foveal.hardware.circuit import Circuit, Record, Response
+from foveal.hardware.circuit import Description, Record, Response
+from foveal.hardware.stock.writing import own_circuit
 
 
 class Probed:
-    """A copy of a circuit, with the probes that a `Record` asks for and no others."""
+    """A circuit of the backend's own, with the probes that a `Record` asks for and no others."""
 
-    def __init__(self, circuit: Circuit, record: Record) -> None:
-        self.circuit = circuit = circuit.copy()
+    def __init__(self, description: Description, record: Record) -> None:
+        self.circuit = circuit = own_circuit(description)
         self.record = record
         for network in (circuit.network, *circuit.network.all_networks):
             network.probes.clear()

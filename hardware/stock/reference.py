@@ -5,7 +5,7 @@ from typing import Any
 import nengo
 import numpy as np
 from foveal.hardware.backend import Backend
-from foveal.hardware.circuit import Inputs, Response, batch_size, over_time
+from foveal.hardware.circuit import Description, Inputs, Response, batch_size, over_time
 from foveal.hardware.stock.probing import Probed
 from nengo.builder import Model
 from nengo.cache import NoDecoderCache
@@ -14,11 +14,12 @@ from nengo.cache import NoDecoderCache
 class Reference(Backend):
     name = "reference"
     summary = "Nengo's own simulator: the ground truth"
+    can_learn = True
 
-    def _build(self) -> None:
-        self._probed = Probed(self.circuit, self.record)
-        self._probed.circuit.input.output = np.zeros(self.circuit.input.size_out)
-        model = Model(dt=self.circuit.dt, decoder_cache=NoDecoderCache())
+    def _build(self, accepted: Description) -> None:
+        self._probed = Probed(accepted, self.record)
+        self._probed.circuit.input.output = np.zeros(self.network.n_inputs)
+        model = Model(dt=self.network.dt, decoder_cache=NoDecoderCache())
         self._simulator = nengo.Simulator(
             self._probed.circuit.network, model=model, progress_bar=False
         )
@@ -34,7 +35,7 @@ class Reference(Backend):
             self._signal(*self._probed.circuit.memory[name])[...] = values
         # Writing the node's signal is cheaper than having Nengo call a function for it.
         fed = self._signal(self._probed.circuit.input, "out")
-        for values in over_time(inputs, item, self.steps, self.circuit):
+        for values in over_time(inputs, item, self.steps, self.network):
             fed[...] = values
             self._simulator.step()
         return self._probed.response(self._simulator.data, 1, self.steps)

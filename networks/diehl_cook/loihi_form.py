@@ -2,9 +2,9 @@
 
 import nengo
 import numpy as np
-from foveal.hardware.circuit import Circuit, add_layer
+from foveal.hardware.graph import Graph, Layer, Projection
 from foveal.hardware.neurons import QuantizedLIF
-from foveal.networks.diehl_cook.network import EXCITATORY, add_relay
+from foveal.networks.diehl_cook.network import EXCITATORY
 from foveal.networks.diehl_cook.neurons import REST, THRESHOLD, ConductanceLIF
 
 DT = 0.001
@@ -16,7 +16,7 @@ GAIN = 2.0
 """Nengo warns unless an input of 1 makes the neurons fire. The weights undo it."""
 
 
-def loihi_circuit(weights: np.ndarray, theta: np.ndarray) -> Circuit:
+def loihi_graph(weights: np.ndarray, theta: np.ndarray) -> Graph:
     """Voltages run from 0 at rest to 1 at each neuron's own threshold."""
     original = ConductanceLIF()
     neuron = QuantizedLIF(original.tau_m, original.tau_ref, min_voltage=-1)
@@ -26,14 +26,12 @@ def loihi_circuit(weights: np.ndarray, theta: np.ndarray) -> Circuit:
     gain = (-REST - 0.75 * climb) / climb
     jumps = weights * (gain * original.tau_ge / original.tau_m)[:, None]
     per_jump = DT / neuron.leak(DT) / GAIN
-    with nengo.Network(label="Diehl-Cook for Loihi", seed=0) as network:
-        network.input, relay = add_relay(weights.shape[1])
-        neurons = add_layer(EXCITATORY, neuron, GAIN, np.zeros(len(weights))).neurons
-        excitation = _on_levels(jumps, INHIBITION / WEIGHT_LEVELS) * per_jump
-        nengo.Connection(relay.neurons, neurons, transform=excitation, synapse=None)
-        inhibition = (np.eye(len(weights)) - 1) * INHIBITION * per_jump
-        nengo.Connection(neurons, neurons, transform=inhibition, synapse=0)
-    return Circuit(network, network.input, dt=DT)
+    excitation = _on_levels(jumps, INHIBITION / WEIGHT_LEVELS) * per_jump
+    inhibition = (np.eye(len(weights)) - 1) * INHIBITION * per_jump
+    relay = Layer("input", (1, 1, weights.shape[1]), nengo.RectifiedLinear(), gain=1, bias=0)
+    neurons = Layer(EXCITATORY, (1, 1, len(weights)), neuron, GAIN, bias=0)
+    links = Projection(relay, neurons, excitation), Projection(neurons, neurons, inhibition, tau=0)
+    return Graph((relay, neurons), links, DT, "Diehl-Cook network for Loihi")
 
 
 def _on_levels(jumps: np.ndarray, level: float) -> np.ndarray:

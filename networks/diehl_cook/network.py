@@ -11,14 +11,6 @@ INHIBITION = 17.0
 EXCITATORY = "excitatory"
 
 
-def add_relay(size: int) -> tuple[nengo.Node, nengo.Ensemble]:
-    """Add an input node, and neurons that pass its spikes on, as rules and Loihi need."""
-    node = nengo.Node(np.zeros(size), label="spikes")
-    relay = add_layer("input", nengo.RectifiedLinear(), 1, np.zeros(size))
-    nengo.Connection(node, relay.neurons, synapse=None)
-    return node, relay
-
-
 class DiehlCookNetwork(nengo.Network):
     """Every input excites every neuron, and each neuron's spike inhibits all the others.
 
@@ -49,7 +41,10 @@ class DiehlCookNetwork(nengo.Network):
         initial_state = {"theta": np.broadcast_to(theta, n_neurons).copy()}
         kind = ConductanceLIF(**neuron, adaptive=rule is not None, initial_state=initial_state)
         with self:
-            self.input, relay = add_relay(n_inputs)
+            self.input = nengo.Node(np.zeros(n_inputs), label="spikes")
+            # A learning rule needs neurons at both ends, so these pass the input spikes on.
+            relay = add_layer("input", nengo.RectifiedLinear(), 1, np.zeros(n_inputs))
+            nengo.Connection(self.input, relay.neurons, synapse=None)
             self.excitatory = add_layer(EXCITATORY, kind, 1, np.zeros(n_neurons))
             neurons = self.excitatory.neurons
             self.feed = nengo.Connection(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from foveal.hardware.support.errors import FovealError, check_positive
-from foveal.networks.read_only import ReadOnly
+from foveal.hardware.support.read_only import ReadOnly
 
 PIXEL_RATE = 255 / 4
 """Diehl and Cook's rate for a white pixel, in Hz."""

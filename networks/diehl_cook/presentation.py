@@ -42,7 +42,7 @@ def respond(backend: Backend, stimuli: Stimuli) -> tuple[Response, int]:
 
     The response's totals cover all attempts.
     """
-    timing = backend.circuit.dt, backend.steps
+    timing = backend.network.dt, backend.steps
     response = backend.run(stimuli.spikes(slice(None), 0, *timing))
     presentations = len(stimuli.seeds)
     for attempt in range(1, len(GAINS)):
@@ -62,7 +62,7 @@ def respond(backend: Backend, stimuli: Stimuli) -> tuple[Response, int]:
 
 def teach(backend: Backend, stimuli: Stimuli) -> Iterator[int]:
     """Learn from the items in order. Yields the number of presentations as they are made."""
-    timing = backend.circuit.dt, backend.steps
+    timing = backend.network.dt, backend.steps
     first_attempts, count = stimuli.spikes(slice(None), 0, *timing), len(stimuli.seeds)
     done, reach = 0, count
     while done < count:

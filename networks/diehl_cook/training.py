@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from foveal.hardware.backend import Backend
-from foveal.hardware.circuit import Circuit, Record
+from foveal.hardware.circuit import Circuit, Description, Record
 from foveal.hardware.support.progress import progress
 from foveal.networks.checkpoint import Checkpoint, State
 from foveal.networks.diehl_cook.labelling import fit_logistic, tally
@@ -34,8 +34,8 @@ class Learned:
     seconds: float = 0.0
 
 
-def steps_of(circuit: Circuit) -> int:
-    return round(DURATION / circuit.dt)
+def steps_of(network: Description) -> int:
+    return round(DURATION / network.dt)
 
 
 def learning_circuit(state: Learned, weight_sum: float, pace: Pace) -> Circuit:
@@ -95,7 +95,7 @@ def learn(
 
 def label(
     kind: type[Backend],
-    circuit: Circuit,
+    network: Description,
     show: Show,
     chosen: np.ndarray,
     targets: np.ndarray,
@@ -104,9 +104,9 @@ def label(
 ) -> tuple[Labels, float]:
     """Label the frozen neurons on some images. Also returns the share that drew no spike."""
     n_classes, n_silent, kept = targets.max() + 1, 0, []
-    table = np.zeros((circuit.layers[EXCITATORY].n_neurons, n_classes), np.int64)
+    table = np.zeros((network.sizes[EXCITATORY], n_classes), np.int64)
     with (
-        kind(circuit, steps_of(circuit), COUNTED) as backend,
+        kind(network, steps_of(network), COUNTED) as backend,
         progress("labelling", len(chosen)) as bar,
     ):
         size = _batch_size(backend, most=512)
@@ -125,4 +125,4 @@ def label(
 
 
 def _batch_size(backend: Backend, most: int) -> int:
-    return min(backend.batch_hint, most, 8 + BATCH_VALUES // backend.circuit.input.size_out)
+    return min(backend.batch_hint, most, 8 + BATCH_VALUES // backend.network.n_inputs)

@@ -9,7 +9,7 @@ from foveal.hardware.circuit import Record, Response
 from foveal.hardware.fast.backend import Fast
 from foveal.hardware.support.progress import progress
 from foveal.networks.scnn.familiarity import Familiarity, signature, watched_layers
-from foveal.networks.scnn.network import running_circuit
+from foveal.networks.scnn.network import running_graph
 from foveal.networks.scnn.parameters import AMPLITUDE, Parameters
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax
@@ -89,13 +89,13 @@ def learn_familiarity(
 
 
 def _spike(parameters: Parameters, examples: Examples, record: Record) -> Iterator[Response]:
-    circuit = running_circuit(parameters)
+    graph = running_graph(parameters)
     with (
-        Fast(circuit, parameters.steps, record) as backend,
+        Fast(graph, parameters.steps, record) as backend,
         progress("spiking", len(examples.targets)) as bar,
     ):
         size = min(
-            BATCH_NEURONS // circuit.network.n_neurons, BATCH_BYTES // backend.bytes_per_input
+            BATCH_NEURONS // sum(graph.sizes.values()), BATCH_BYTES // backend.bytes_per_input
         )
         for inputs in examples.batches(max(2, size)):
             yield backend.run(inputs.reshape(len(inputs), -1))

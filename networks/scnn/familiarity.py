@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from foveal.networks.read_only import ReadOnly
+from foveal.hardware.support.read_only import ReadOnly
 from foveal.networks.scnn.parameters import Parameters
 
 RANK = 32

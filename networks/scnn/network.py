@@ -1,10 +1,7 @@
 """The running form of the CNN, in which each pool is folded into the connection after it."""
 
-from typing import Any
-
-import nengo
 import numpy as np
-from foveal.hardware.circuit import Circuit, add_layer
+from foveal.hardware.graph import Axis, Graph, Layer, Projection
 from foveal.networks.scnn.parameters import NEURONS, Parameters, Shape
 
 
@@ -22,55 +19,18 @@ def fold_readout(readout: np.ndarray, shape: Shape) -> np.ndarray:
     return padded.reshape(len(readout), -1)
 
 
-def add_input(parameters: Parameters) -> tuple[nengo.Node, nengo.Ensemble]:
-    """Add the input node, and the layer that turns its values into spikes."""
-    shape = parameters.input_shape
-    node = nengo.Node(np.zeros(np.prod(shape)), label="image")
-    layer = add_layer("input", NEURONS[parameters.neuron], parameters.input_gain, np.ones(shape))
-    nengo.Connection(node, layer.neurons, synapse=None)
-    return node, layer
-
-
-def running_circuit(parameters: Parameters) -> Circuit:
-    """The network as every backend runs it.
-
-    The network's attributes `input`, `output` and `probe` are the node that takes an encoded
-    image, the node that has a value per class, and a probe on that.
-    """
-    with nengo.Network(label="spiking CNN", seed=0) as network:
-        network.input, layer = add_input(parameters)
-        source, shape = layer.neurons, parameters.input_shape
-        for k, (kernel, bias) in enumerate(zip(parameters.kernels, parameters.biases, strict=True)):
-            # Nengo warns unless an input of 1 makes every neuron fire. The weights undo this gain.
-            gain = 2 + max(0.0, -float(bias.min()))
-            if k:
-                source, shape = _even_part(source, shape)
-            convolution = nengo.Convolution(
-                len(bias),
-                shape,
-                kernel_size=(6, 6) if k else (3, 3),
-                strides=(2, 2) if k else (1, 1),
-                padding="same",
-                init=(fold_kernel(kernel) if k else kernel) / gain,
-            )
-            shape = parameters.shapes[k]
-            name, neuron = parameters.layers[k + 1], NEURONS[parameters.neuron]
-            layer = add_layer(name, neuron, gain, np.broadcast_to(bias, shape))
-            nengo.Connection(
-                source, layer.neurons, transform=convolution, synapse=parameters.synapse
-            )
-            source = layer.neurons
-
-        network.output = nengo.Node(size_in=len(parameters.readout), label="classes")
-        readout = fold_readout(parameters.readout, shape)
-        nengo.Connection(source, network.output, transform=readout, synapse=None)
-        network.probe = nengo.Probe(network.output)
-    return Circuit(network, network.input, network.output)
-
-
-def _even_part(neurons: Any, shape: Shape) -> tuple[Any, Shape]:
-    """Leave out an odd last row or column, as a pool does."""
-    even = (shape[0] // 2 * 2, shape[1] // 2 * 2, shape[2])
-    if even == shape:
-        return neurons, shape
-    return neurons[np.arange(neurons.size_out).reshape(shape)[: even[0], : even[1]].ravel()], even
+def running_graph(parameters: Parameters) -> Graph:
+    """The network as every backend runs it."""
+    neuron, links = NEURONS[parameters.neuron], []
+    layers = [Layer("input", parameters.input_shape, neuron, parameters.input_gain, bias=1)]
+    for k, (kernel, bias) in enumerate(zip(parameters.kernels, parameters.biases, strict=True)):
+        # Nengo warns unless an input of 1 makes every neuron fire. The weights undo this gain.
+        gain, pool = 2 + max(0.0, -float(bias.min())), 2 if k else 1
+        layers.append(Layer(parameters.layers[k + 1], parameters.shapes[k], neuron, gain, bias))
+        down, across = (Axis.of(n * pool, 3 * pool, pool, "same") for n in parameters.shapes[k][:2])
+        weights = (fold_kernel(kernel) if k else kernel) / gain
+        links.append(
+            Projection(layers[-2], layers[-1], weights, (down, across), parameters.synapse)
+        )
+    links.append(Projection(layers[-1], None, fold_readout(parameters.readout, layers[-1].shape)))
+    return Graph(tuple(layers), tuple(links), name="spiking CNN")

@@ -9,7 +9,7 @@ import numpy as np
 from foveal.hardware.backend import MAX_STEPS
 from foveal.hardware.neurons import QuantizedLIF
 from foveal.hardware.support.errors import FovealError, check_count, check_positive, look_up
-from foveal.networks.read_only import ReadOnly
+from foveal.hardware.support.read_only import ReadOnly
 
 AMPLITUDE = 0.01
 """A neuron that fires at 100 Hz puts out 1 on average."""

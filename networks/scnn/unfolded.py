@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import nengo
 import numpy as np
 from foveal.hardware.circuit import add_layer
-from foveal.networks.scnn.network import add_input
 from foveal.networks.scnn.parameters import NEURONS, Parameters, Shape
 
 
@@ -43,7 +42,10 @@ def unfold(parameters: Parameters) -> Unfolded:
     """Build the network without synapses, so that as rates it answers in a single step."""
     kernels, biases, activities = [], [], []
     with nengo.Network(label="spiking CNN, unfolded", seed=0) as network:
-        image, layer = add_input(parameters)
+        image = nengo.Node(np.zeros(np.prod(parameters.input_shape)), label="image")
+        bias = np.ones(parameters.input_shape)
+        layer = add_layer("input", NEURONS[parameters.neuron], parameters.input_gain, bias)
+        nengo.Connection(image, layer.neurons, synapse=None)
         source, source_shape = layer.neurons, parameters.input_shape
         for k, (kernel, bias) in enumerate(zip(parameters.kernels, parameters.biases, strict=True)):
             shape = parameters.shapes[k]

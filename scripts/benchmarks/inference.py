@@ -46,7 +46,7 @@ def bare_nengo_dl(model: Any, images: np.ndarray) -> float:
 
 def bare_loihi(model: Any, images: np.ndarray) -> float:
     """One image after another with no reset, as NengoLoihi's own examples run."""
-    deployment = Deployment(model.form("loihi").circuit, Record())
+    deployment = Deployment(model.form("loihi").network, Record())
     deployment.feed.signal = model.encoder_(images).reshape(len(images), -1).repeat(STEPS, axis=0)
 
     def loop() -> None:

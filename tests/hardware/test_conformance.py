@@ -5,19 +5,19 @@ import numpy as np
 import pytest
 from foveal.hardware import BACKENDS, get_backend
 from foveal.hardware.circuit import Record, SpikeTrains
+from foveal.hardware.stock.writing import own_circuit
 from foveal.hardware.support.errors import FovealError
-from foveal.networks.scnn.network import running_circuit
 
-from tests.circuits import dense_circuit, random_cnn, random_inputs
+from tests.circuits import cnn_graph, dense_circuit, random_inputs
 
 STEPS = 40
 SIMULATORS = [name for name in BACKENDS if name != "loihi-chip" and not get_backend(name).missing()]
 EXACT = ["reference", "fast", "tensorflow"]
 
 CIRCUITS = {
-    "convolutional": lambda: running_circuit(random_cnn()),
-    "odd sizes": lambda: running_circuit(random_cnn((15, 11, 2), (5, 7, 3))),
-    "paper's LIF": lambda: running_circuit(random_cnn(neuron="lif")),
+    "convolutional": cnn_graph,
+    "odd sizes": lambda: cnn_graph((15, 11, 2), (5, 7, 3)),
+    "paper's LIF": lambda: cnn_graph(neuron="lif"),
     "dense": dense_circuit,
     "no synapses": lambda: dense_circuit(synapse=None),
     "recurrent": lambda: dense_circuit(loops=[(1, 1), (2, 1)]),
@@ -26,12 +26,12 @@ CIRCUITS = {
 
 
 def everything(circuit):
-    return Record(counts=tuple(circuit.layers), spikes=tuple(circuit.layers))
+    return Record(counts=tuple(circuit.sizes), spikes=tuple(circuit.sizes))
 
 
 def bare_nengo(circuit, signal):
     """Each layer's spikes and the output, from Nengo with none of our backends around it."""
-    circuit = circuit.copy()
+    circuit = own_circuit(circuit)
     circuit.input.output = nengo.processes.PresentInput(signal, circuit.dt)
     with circuit.network:
         probes = {name: nengo.Probe(layer.neurons) for name, layer in circuit.layers.items()}
@@ -43,7 +43,7 @@ def bare_nengo(circuit, signal):
 
 @pytest.fixture(scope="module", params=SIMULATORS)
 def loaded(request):
-    circuit = running_circuit(random_cnn())
+    circuit = cnn_graph()
     with get_backend(request.param)(circuit, STEPS, everything(circuit)) as backend:
         inputs = random_inputs(circuit, 7)
         yield backend, inputs, backend.run(inputs)
@@ -75,8 +75,12 @@ def test_the_input_layer_fires_at_its_analytic_rate(loaded):
     np.testing.assert_array_equal(response.counts["input"], expected)
 
 
-def test_the_circuit_is_left_as_it_was(loaded):
-    network = loaded[0].circuit.network
+@pytest.mark.parametrize("name", SIMULATORS)
+def test_the_circuit_is_left_as_it_was(name):
+    circuit = own_circuit(cnn_graph())
+    with get_backend(name)(circuit, STEPS, everything(circuit)) as backend:
+        backend.run(random_inputs(circuit, 1))
+    network = circuit.network
     assert len(network.all_probes) == 1
     assert isinstance(network.input.output, np.ndarray)
 
@@ -88,9 +92,9 @@ def test_wrong_inputs_and_layers_are_refused(loaded):
     with pytest.raises(FovealError, match="NaN"):
         backend.run(inputs * np.nan)
     with pytest.raises(FovealError, match="did you mean 'conv1'"):
-        type(backend)(backend.circuit, STEPS, Record(counts=("convv1",)))
+        type(backend)(backend.network, STEPS, Record(counts=("convv1",)))
     with pytest.raises(FovealError, match="steps must be"):
-        type(backend)(backend.circuit, 0)
+        type(backend)(backend.network, 0)
 
 
 @pytest.mark.parametrize("kind", CIRCUITS)

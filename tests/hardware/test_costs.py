@@ -5,7 +5,7 @@ import pytest
 from foveal.hardware.circuit import Record
 from foveal.hardware.costs import count_costs
 from foveal.hardware.fast.backend import Fast
-from foveal.networks.scnn.network import fold_kernel, fold_readout, running_circuit
+from foveal.networks.scnn.network import fold_kernel, fold_readout, running_graph
 from nengo.builder.transforms import conv2d
 
 from tests.circuits import random_cnn, random_inputs
@@ -16,7 +16,7 @@ def test_costs_equal_a_count_over_binary_spikes_and_weights():
     pruned = parameters.kernels[1].copy()
     pruned[0, :, 1] = 0
     parameters = replace(parameters, kernels=(parameters.kernels[0], pruned))
-    circuit = running_circuit(parameters)
+    circuit = running_graph(parameters)
     record = Record(spikes=parameters.layers, totals=True)
     response = Fast(circuit, 30, record).run(random_inputs(circuit, 4))
     first, second, third = (response.spikes[name].astype(float) for name in parameters.layers)

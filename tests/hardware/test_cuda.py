@@ -4,9 +4,8 @@ from foveal.hardware.circuit import Record
 from foveal.hardware.cuda.backend import Cuda
 from foveal.hardware.fast.backend import Fast
 from foveal.hardware.support.errors import UnsupportedError
-from foveal.networks.scnn.network import running_circuit
 
-from tests.circuits import dense_circuit, random_cnn, random_inputs
+from tests.circuits import cnn_graph, dense_circuit, random_inputs
 
 pytestmark = pytest.mark.skipif(Cuda.missing() is not None, reason="needs an NVIDIA GPU")
 
@@ -15,15 +14,15 @@ pytestmark = pytest.mark.skipif(Cuda.missing() is not None, reason="needs an NVI
 @pytest.mark.parametrize(
     "circuit",
     [
-        lambda: running_circuit(random_cnn((15, 11, 2), (5, 7, 3))),
-        lambda: running_circuit(random_cnn(neuron="lif")),
+        lambda: cnn_graph((15, 11, 2), (5, 7, 3)),
+        lambda: cnn_graph(neuron="lif"),
         dense_circuit,
         lambda: dense_circuit(synapse=None),
     ],
 )
 def test_it_matches_fast(circuit, steps):
     circuit = circuit()
-    inputs, record = random_inputs(circuit, 5), Record(spikes=tuple(circuit.layers), totals=True)
+    inputs, record = random_inputs(circuit, 5), Record(spikes=tuple(circuit.sizes), totals=True)
     ours, theirs = (kind(circuit, steps, record).run(inputs) for kind in (Cuda, Fast))
     for name, spikes in theirs.spikes.items():
         assert np.sum(ours.spikes[name] != spikes) <= 0.01 * spikes.sum()

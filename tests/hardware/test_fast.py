@@ -8,10 +8,9 @@ from foveal.hardware.fast.backend import Fast
 from foveal.hardware.neurons import QuantizedLIF
 from foveal.hardware.stock.reference import Reference
 from foveal.hardware.support.errors import UnsupportedError
-from foveal.networks.scnn.network import running_circuit
 
 from foveal import InhibitoryConnection
-from tests.circuits import NEURON, dense_circuit, random_cnn, random_inputs
+from tests.circuits import NEURON, cnn_graph, dense_circuit, random_inputs
 
 AT_REST = {"voltage": nengo.dists.Choice([0])}
 
@@ -21,7 +20,7 @@ class Unknown(QuantizedLIF):
 
 
 def test_threads_change_nothing(monkeypatch):
-    circuit = running_circuit(random_cnn((28, 28, 1), (8, 16, 32)))
+    circuit = cnn_graph((28, 28, 1), (8, 16, 32))
     backend, inputs = Fast(circuit, 60), random_inputs(circuit, 31)
     outputs = []
     for threads in ("1", "3"):

@@ -15,9 +15,8 @@ from foveal.hardware.loihi.inspection import inspect_layers
 from foveal.hardware.neurons import QuantizedLIF
 from foveal.hardware.stock.compat import import_nengo_loihi
 from foveal.hardware.support.errors import FovealError, UnsupportedError
-from foveal.networks.scnn.network import running_circuit
 
-from tests.circuits import dense_circuit, random_cnn, random_inputs
+from tests.circuits import cnn_graph, dense_circuit, random_inputs
 
 STEPS = 50
 
@@ -31,7 +30,7 @@ def random_circuit(seed):
     if seed % 2:
         shape = (*rng.integers(8, 26, 2).tolist(), int(rng.integers(1, 3)))
         filters = tuple(rng.integers(1, 24, rng.integers(1, 4)).tolist())
-        return running_circuit(random_cnn(shape, filters, ["loihi", "lif"][seed % 4 // 2], seed))
+        return cnn_graph(shape, filters, ["loihi", "lif"][seed % 4 // 2], seed)
     neuron = QuantizedLIF(rng.uniform(0.01, 0.05), 0.001 * rng.integers(4), -rng.integers(3), 0.01)
     return dense_circuit(
         tuple(rng.integers(5, 400, 3).tolist()),
@@ -43,7 +42,7 @@ def random_circuit(seed):
 
 
 def assert_bit_exact(circuit, inputs):
-    record = Record(spikes=tuple(circuit.layers))
+    record = Record(spikes=tuple(circuit.sizes))
     ours, stock = (kind(circuit, STEPS, record).run(inputs) for kind in (FastEmulator, Emulator))
     for name, spikes in stock.spikes.items():
         assert spikes.any()

@@ -1,23 +1,21 @@
 import numpy as np
 import pytest
 from foveal.hardware.circuit import Record
-from foveal.hardware.graph import read_graph
 from foveal.hardware.loihi.deployment import Deployment
 from foveal.hardware.loihi.mapping import LIMITS, core_load, count_cores, map_layers
 from foveal.hardware.neurons import QuantizedLIF
 from foveal.hardware.support.errors import UnsupportedError
-from foveal.networks.scnn.network import running_circuit
 
-from tests.circuits import dense_circuit, random_cnn
+from tests.circuits import cnn_graph, dense_circuit
 
 
 @pytest.mark.parametrize(
     "circuit",
     [
-        lambda: running_circuit(random_cnn((28, 28, 1), (8, 16, 32))),
-        lambda: running_circuit(random_cnn((23, 31, 1), (7, 13, 50))),
-        lambda: running_circuit(random_cnn((9, 9, 1), (70, 33))),
-        lambda: running_circuit(random_cnn((8, 8, 1), (2, 2))),
+        lambda: cnn_graph((28, 28, 1), (8, 16, 32)),
+        lambda: cnn_graph((23, 31, 1), (7, 13, 50)),
+        lambda: cnn_graph((9, 9, 1), (70, 33)),
+        lambda: cnn_graph((8, 8, 1), (2, 2)),
         lambda: dense_circuit((700, 300, 20), loops=[(1, 1)]),
     ],
 )
@@ -35,7 +33,7 @@ def test_the_mapper_counts_what_nengo_loihi_builds(circuit):
 
 def test_the_papers_networks_take_few_cores():
     for shape, most in (((28, 28, 1), 14), ((150, 200, 1), 447)):
-        graph = read_graph(running_circuit(random_cnn(shape, (8, 16, 32))))
+        graph = cnn_graph(shape, (8, 16, 32))
         blocks = map_layers(graph)
         assert sum(count_cores(layer, block) for layer, block in blocks.items()) <= most
         assert all(np.all(np.less_equal(core_load(graph, each, blocks), LIMITS)) for each in blocks)

@@ -3,9 +3,10 @@ from dataclasses import replace
 import nengo
 import numpy as np
 import pytest
+from foveal.hardware.stock.writing import write_circuit
 from foveal.networks.scnn.calibration import Examples, calibrate
 from foveal.networks.scnn.descent import Descent, Recipe
-from foveal.networks.scnn.network import running_circuit
+from foveal.networks.scnn.network import running_graph
 from foveal.networks.scnn.parameters import NEURONS
 from foveal.networks.scnn.unfolded import unfold
 from scipy.signal import correlate
@@ -35,7 +36,10 @@ def test_both_forms_compute_the_papers_network(shape):
     parameters = random_cnn(shape, (3, 4, 5))
     image = np.random.default_rng(0).random(shape)
     neuron = nengo.LIFRate(amplitude=0.01)
-    folded, unfolded = running_circuit(replace(parameters, synapse=None)), unfold(parameters)
+    folded, unfolded = (
+        write_circuit(running_graph(replace(parameters, synapse=None))),
+        unfold(parameters),
+    )
     for form, probe in ((folded, folded.network.probe), (unfolded, unfolded.logits)):
         form.input.output = image.ravel()
         for ensemble in form.network.all_ensembles:
