@@ -169,7 +169,7 @@ class Classifier(Runnable):
         self, images: ArrayLike, *, backend: str = "fast", steps: int | None = None
     ) -> Answers:
         """Class, confidence, and whether and why each image is rejected."""
-        images = self.checked(images)
+        images = self._checked(images)
         self._warn_if_inverted(images)
         return self._classify(images, backend, steps)
 
@@ -195,8 +195,8 @@ class Classifier(Runnable):
         steps: int | None = None,
     ) -> float:
         """The share of images whose likeliest class is right. A silent network counts as wrong."""
-        images = self.checked(X)
-        labels = self.checked_labels(y, len(images))
+        images = self._checked(X)
+        labels = self._checked_labels(y, len(images))
         correct = self.classify(images, backend=backend, steps=steps).correct(labels)
         return float(np.average(correct, weights=sample_weight))  # type: ignore[arg-type]
 
@@ -209,7 +209,7 @@ class Classifier(Runnable):
         steps: int | None = None,
     ) -> dict[str, np.ndarray]:
         """The spikes of the named `layers`, or of all, as booleans (images, steps, neurons)."""
-        images, form = self.checked(images), self.form(backend)
+        images, form = self._checked(images), self._form(backend)
         known = form.network.sizes
         names = known if layers is None else [layers] if isinstance(layers, str) else layers
         sizes = {name: look_up("layer", name, known) for name in names}
@@ -220,9 +220,9 @@ class Classifier(Runnable):
             f"give fewer images, or choose layers from {', '.join(known)}",
         )
         rasters = {name: np.empty((len(images), steps, n), bool) for name, n in sizes.items()}
-        with self.loaded(backend, steps, Record(spikes=tuple(sizes))) as loaded:
+        with self._loaded(backend, steps, Record(spikes=tuple(sizes))) as loaded:
             done = 0
-            for batch in self.batches(loaded, images):
+            for batch in self._batches(loaded, images):
                 for name, raster in rasters.items():
                     raster[done : done + len(batch.answers)] = batch.response.spikes[name]
                 done += len(batch.answers)
@@ -230,7 +230,7 @@ class Classifier(Runnable):
 
     def to_nengo(self) -> nengo.Network:
         """The network as it runs. Its attribute `input` is the node that drives it."""
-        return own_circuit(self.form("reference").network).network
+        return own_circuit(self._form("reference").network).network
 
     def with_parameters(self, **changes: Any) -> Self:
         """A copy of the model with other weights, for pruning and lesions.
@@ -274,7 +274,7 @@ class Classifier(Runnable):
 
     def has_seen(self, images: ArrayLike) -> np.ndarray:
         """Which of the images it was trained or validated on."""
-        prints = fingerprints(self.checked(images))
+        prints = fingerprints(self._checked(images))
         # They are sorted, and `np.isin` would sort them again for each single picture.
         return self.seen_.take(np.searchsorted(self.seen_, prints), mode="clip") == prints
 

@@ -60,13 +60,13 @@ class Runnable(Estimator):
         """The ways in which the network can be given to a backend, the most faithful first."""
 
     @abstractmethod
-    def inputs(self, images: np.ndarray, network: Description, steps: int) -> Inputs:
-        """What checked images are first shown to a form of the network as."""
+    def _inputs(self, images: np.ndarray, network: Description, steps: int) -> Inputs:
+        """The currents or spikes that a form of the network is given for some checked images."""
 
     @abstractmethod
     def _answer(self, backend: Backend, images: np.ndarray) -> Batch: ...
 
-    def checked(self, images: ArrayLike) -> np.ndarray:
+    def _checked(self, images: ArrayLike) -> np.ndarray:
         """The images as uint8, if they have the size that the model was trained on."""
         self._check_trained()
         images = as_images(images, self.size_)
@@ -75,7 +75,7 @@ class Runnable(Estimator):
             raise FovealError(f"the model takes {wanted} images, not {given}; use its prepare")
         return images
 
-    def checked_labels(self, labels: ArrayLike, count: int) -> np.ndarray:
+    def _checked_labels(self, labels: ArrayLike, count: int) -> np.ndarray:
         """The labels, unless none of them names one of the model's classes."""
         labels = as_labels(labels, count)
         names, known = np.unique(labels).astype(str), self.classes_.astype(str)
@@ -86,7 +86,7 @@ class Runnable(Estimator):
             )
         return labels
 
-    def form(self, backend: str) -> Form:
+    def _form(self, backend: str) -> Form:
         """The network as a backend is given it."""
         self._check_trained()
         kind, refused = get_backend(backend), []
@@ -97,7 +97,7 @@ class Runnable(Estimator):
         return refused[-1]  # loading it will say why it cannot run
 
     @contextmanager
-    def loaded(
+    def _loaded(
         self, backend: str, steps: int | None = None, record: Record | None = None
     ) -> Iterator[Backend]:
         """A backend with this network on it, recording `record` besides what the model needs."""
@@ -106,7 +106,7 @@ class Runnable(Estimator):
         # It leaves the cache while it is in use, so that no two threads share one.
         form, ready = _last_loaded.pop(self.parameters_, (None, None))
         if type(ready) is not kind or form is None:
-            form, ready = self.form(backend), None
+            form, ready = self._form(backend), None
         steps = form.steps if steps is None else steps
         record = replace(record, counts=tuple(dict.fromkeys(form.counted + record.counts)))
         if ready is None:
@@ -120,7 +120,7 @@ class Runnable(Estimator):
             raise
         _last_loaded[self.parameters_] = form, ready
 
-    def batches(self, backend: Backend, images: np.ndarray) -> Iterator[Batch]:
+    def _batches(self, backend: Backend, images: np.ndarray) -> Iterator[Batch]:
         """Run checked images, few enough at a time that memory stays flat."""
         usual = max(1, images[0].size // USUAL_PIXELS)
         size = max(backend.batch_hint // usual, 4 * get_threads())
@@ -144,8 +144,8 @@ class Runnable(Estimator):
                     yield batch
 
     def _classify(self, images: np.ndarray, backend: str, steps: int | None) -> Answers:
-        with self.loaded(backend, steps) as loaded:
-            return Answers.join([batch.answers for batch in self.batches(loaded, images)])
+        with self._loaded(backend, steps) as loaded:
+            return Answers.join([batch.answers for batch in self._batches(loaded, images)])
 
     def _warn_if_inverted(self, images: np.ndarray) -> None:
         digits = self.preparation_ == "digit"

@@ -87,11 +87,11 @@ class SpikingCNN(Classifier):
         self, images: ArrayLike, *, backend: str = "fast", steps: int | None = None
     ) -> np.ndarray:
         """The output for each class over time, smoothed over 5 ms: (images, steps, classes)."""
-        images = self.checked(images)
-        with self.loaded(backend, steps) as loaded:
+        images = self._checked(images)
+        with self._loaded(backend, steps) as loaded:
             need = 24 * len(images) * loaded.steps * len(self.classes_)
             check_memory(f"the traces of {len(images):,} images", need, "give fewer images")
-            output = np.concatenate([b.response.output for b in self.batches(loaded, images)])
+            output = np.concatenate([b.response.output for b in self._batches(loaded, images)])
         return nengo.Lowpass(TRACE_SYNAPSE).filt(output, dt=loaded.network.dt, axis=1, y0=0)
 
     def check_settings(self) -> None:
@@ -209,11 +209,11 @@ class SpikingCNN(Classifier):
         own = self.parameters_
         yield Form(running_graph(own), own.steps, counted=watched_layers(own))
 
-    def inputs(self, images: np.ndarray, network: Description, steps: int) -> np.ndarray:
+    def _inputs(self, images: np.ndarray, network: Description, steps: int) -> np.ndarray:
         return self.encoder_(images).reshape(len(images), -1)
 
     def _answer(self, backend: Backend, images: np.ndarray) -> Batch:
-        inputs = self.inputs(images, backend.network, backend.steps)
+        inputs = self._inputs(images, backend.network, backend.steps)
         response = backend.run(inputs)
         logits = self.parameters_.logits(response.output)
         # Biases alone can make neurons fire, but that says nothing about the image.

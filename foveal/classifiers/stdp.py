@@ -228,9 +228,9 @@ class DiehlCook(Classifier):
         if self.training_["measured"]["on"] == "validation":
             return super()._fairly_correct(data, answers)
         # These images labelled the neurons, so even random labels would look partly learned.
-        with self.loaded("fast") as loaded:
+        with self._loaded("fast") as loaded:
             counts = [
-                each.response.counts[EXCITATORY] for each in self.batches(loaded, data.images)
+                each.response.counts[EXCITATORY] for each in self._batches(loaded, data.images)
             ]
         support = leave_one_out(np.concatenate(counts), data.labels, len(self.classes_))
         return (support.argmax(axis=1) == data.labels) & support.any(axis=1)
@@ -249,7 +249,7 @@ class DiehlCook(Classifier):
         graph = loihi_graph(weights, theta)
         yield Form(graph, training.steps_of(graph), (EXCITATORY,))
 
-    def inputs(self, images: np.ndarray, network: Description, steps: int) -> SpikeTrains:
+    def _inputs(self, images: np.ndarray, network: Description, steps: int) -> SpikeTrains:
         stimuli = self._stimuli(images, self.parameters_.max_rate, self.provenance_["seed"])
         return stimuli.spikes(slice(None), 0, network.dt, steps)
 

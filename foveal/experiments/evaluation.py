@@ -80,15 +80,15 @@ def measure(
     outliers: np.ndarray | None = None,
 ) -> Evaluation:
     """Run all of the test images and outliers, which have the model's size, on one backend."""
-    images = model.checked(test.images)
-    labels = model.checked_labels(test.labels, len(images))
-    outliers = None if outliers is None else model.checked(outliers)
+    images = model._checked(test.images)
+    labels = model._checked_labels(test.labels, len(images))
+    outliers = None if outliers is None else model._checked(outliers)
     *shorter, longest = _sorted_steps(steps)
     by_steps = {
         int(n or 0): float(model._classify(images, backend, n).correct(labels).mean())
         for n in shorter
     }
-    with model.loaded(backend, longest, Record(totals=True)) as loaded:
+    with model._loaded(backend, longest, Record(totals=True)) as loaded:
         _run(model, loaded, images[:1])  # the first run loads compiled code
         answers, totals, presentations, seconds = _run(model, loaded, images)
         strangers = None if outliers is None else _run(model, loaded, outliers).answers
@@ -126,7 +126,7 @@ def _sorted_steps(steps: Steps) -> Sequence[int | None]:
 def _run(model: Classifier, backend: Backend, images: np.ndarray) -> _Pass:
     started, answers, presentations = time.perf_counter(), [], 0
     totals = {name: np.zeros(size, int) for name, size in backend.network.sizes.items()}
-    for batch in model.batches(backend, images):
+    for batch in model._batches(backend, images):
         answers.append(batch.answers)
         presentations += batch.presentations
         for name, spikes in batch.response.totals.items():

@@ -38,7 +38,7 @@ def show(axes: Any, image: np.ndarray, title: str = "", **options: Any) -> None:
 
 def retina_view(model: Classifier, images: ArrayLike) -> Figure:
     """Some images, over what the model's encoder makes of them."""
-    images = model.checked(images)
+    images = model._checked(images)
     figure, axes = panels(2, len(images), 1.3, 1.3 * min(images.shape[1] / images.shape[2], 2))
     for (upper, lower), image, encoded in zip(axes.T, images, model.encoder_(images), strict=True):
         show(upper, image, vmin=0, vmax=255)
@@ -50,8 +50,8 @@ def retina_view(model: Classifier, images: ArrayLike) -> Figure:
 
 def spike_rasters(model: Classifier, image: ArrayLike, *, backend: str = "fast") -> Figure:
     """Each layer's spikes for one image. Of a large layer, an even sample of the neurons."""
-    layers = model.spikes(model.checked(image)[:1], backend=backend)
-    step = 1000 * model.form(backend).network.dt
+    layers = model.spikes(model._checked(image)[:1], backend=backend)
+    step = 1000 * model._form(backend).network.dt
     figure, axes = panels(len(layers), 1, 9, 1.5, sharex=True)
     for plot, (name, (spikes,)) in zip(axes[:, 0], layers.items(), strict=True):
         stride = (1 + spikes.shape[1] // MAX_RASTER_NEURONS) | 1
@@ -67,7 +67,7 @@ def spike_rasters(model: Classifier, image: ArrayLike, *, backend: str = "fast")
 
 def output_traces(model: SpikingCNN, images: ArrayLike, *, backend: str = "fast") -> Figure:
     """The output for each class over time, as in Gupta and Bhattacharya's Figure 4."""
-    images = model.checked(images)
+    images = model._checked(images)
     figure, axes = panels(len(images), 2, 4.5, 2, width_ratios=(1, 4))
     for (left, right), image, traces in zip(
         axes, images, model.traces(images, backend=backend), strict=True
@@ -125,7 +125,7 @@ def worst_mistakes(
     model: Classifier, images: ArrayLike, result: Evaluation, count: int = 16
 ) -> Figure:
     """The wrong answers that were given most confidently, from the images behind `result`."""
-    images, answers = model.checked(images), result.answers
+    images, answers = model._checked(images), result.answers
     if len(images) != len(answers):
         raise FovealError(f"the result is of {len(answers):,} images, not of {len(images):,}")
     wrong = np.flatnonzero(~answers.correct(result.labels))

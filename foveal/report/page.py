@@ -48,7 +48,7 @@ def write_report(
         autoescape=True,
         finalize=lambda value: plain(str(value)),
     )
-    sections = _sections(model, model.checked(images), results)
+    sections = _sections(model, model._checked(images), results)
     page = templates.get_template("page.html").render(
         title=title,
         facts=facts,
@@ -88,7 +88,7 @@ def _sections(
     curves, text = results, f"On {first.n_images:,} images."
     if len(first.accuracy_by_steps) == 1:
         few = balanced(first.labels, max(50, CURVE_PIXELS // images[0].size), seed=0)
-        steps = [max(1, round(share * model.form("fast").steps)) for share in CURVE_SHARES]
+        steps = [max(1, round(share * model._form("fast").steps)) for share in CURVE_SHARES]
         curves = [measure(model, Dataset(images, first.labels)[few], steps=steps)]
         text = f"On {len(few):,} of the images."
     yield "Accuracy against steps", text, figures.accuracy_against_steps(curves)

@@ -86,14 +86,14 @@ def deploy(
         model, images, labels, limit, include_seen=include_seen, on_unreadable=on_unreadable
     )
 
-    network, steps, _ = model.form("loihi")
+    network, steps, _ = model._form("loihi")
     try:
         deployment = Deployment(network, Record())
     except UnsupportedError as error:
         error.backend = "loihi"
         raise
     with deployment.simulator:
-        layers = inspect_layers(deployment, model.inputs(test.images, network, steps), steps)
+        layers = inspect_layers(deployment, model._inputs(test.images, network, steps), steps)
     return LoihiFit(deployment.cores, deployment.chips, layers, _try(model, test, backend))
 
 

@@ -86,7 +86,7 @@ def load_test_set(
         )
     if n_seen:
         log.info("left out %s images that the model was trained on", f"{n_seen:,}")
-    names = model.checked_labels(test.labels, len(test)).astype(str)
+    names = model._checked_labels(test.labels, len(test)).astype(str)
     if len(unknown := np.setdiff1d(names, model.classes_.astype(str))):
         log.warning("the model has no class %s; those images count as wrong", ", ".join(unknown))
     return test
@@ -107,7 +107,7 @@ def choose_images(
     if labels is None:
         part = Part(pictures, np.full(len(pictures), ""))
     else:
-        part = Part(pictures, model.checked_labels(labels, len(pictures)))
+        part = Part(pictures, model._checked_labels(labels, len(pictures)))
     return read_some(part, model.size_, limit, _preparation(model), None)
 
 
@@ -119,7 +119,7 @@ def choose_outliers(
             outliers, model.size_, limit, prepare=_preparation(model), on_unreadable=on_unreadable
         )
     images = outliers.images if isinstance(outliers, Dataset) else outliers
-    return model.checked(images)[:limit]  # type: ignore[arg-type]
+    return model._checked(images)[:limit]  # type: ignore[arg-type]
 
 
 def _preparation(model: Classifier) -> Prepare | None:

@@ -46,7 +46,7 @@ def bare_nengo_dl(model: Any, images: np.ndarray) -> float:
 
 def bare_loihi(model: Any, images: np.ndarray) -> float:
     """One image after another with no reset, as NengoLoihi's own examples run."""
-    deployment = Deployment(model.form("loihi").network, Record())
+    deployment = Deployment(model._form("loihi").network, Record())
     deployment.feed.signal = model.encoder_(images).reshape(len(images), -1).repeat(STEPS, axis=0)
 
     def loop() -> None:
@@ -167,7 +167,7 @@ def gpu(bench: Bench) -> None:
         model, images = foveal.load(name), bench.digits(16_384)
         inputs, alone = model.encoder_(images).reshape(len(images), -1), {}
         for backend, count in (("fast", 2000), ("cuda", len(images))):
-            with model.loaded(backend) as loaded:
+            with model._loaded(backend) as loaded:
                 alone[backend] = rate(functools.partial(run_in_batches, loaded), inputs[:count])
         show(
             f"{name} on cuda, the network alone", alone["cuda"], "images/s", {"fast": alone["fast"]}

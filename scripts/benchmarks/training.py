@@ -13,10 +13,10 @@ from benchmarks.harness import Bench, in_rounds, rate, seconds, show
 
 
 def presentations_per_second(model: Any, backend: str, images: np.ndarray) -> float:
-    with model.loaded(backend) as loaded:
-        list(model.batches(loaded, images[:1]))
+    with model._loaded(backend) as loaded:
+        list(model._batches(loaded, images[:1]))
         started = time.perf_counter()
-        count = sum(batch.presentations for batch in model.batches(loaded, images))
+        count = sum(batch.presentations for batch in model._batches(loaded, images))
         return count / (time.perf_counter() - started)
 
 

@@ -19,8 +19,8 @@ class Drawing(DiehlCook):
     def fit(self, X, y):
         return super().fit(drawn(X), y)
 
-    def checked(self, images):
-        return super().checked(drawn(images) if np.ndim(np.asarray(images)) == 2 else images)
+    def _checked(self, images):
+        return super()._checked(drawn(images) if np.ndim(np.asarray(images)) == 2 else images)
 
 
 def drawn(table):
