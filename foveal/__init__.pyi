@@ -6,7 +6,7 @@ from .classifiers.encoders import FoCal as FoCal
 from .classifiers.encoders import Pixels as Pixels
 from .classifiers.encoders import Prewitt as Prewitt
 from .classifiers.encoders import RankOrder as RankOrder
-from .classifiers.model_file import load as load
+from .classifiers.loading import load as load
 from .classifiers.scnn import SpikingCNN as SpikingCNN
 from .classifiers.stdp import DiehlCook as DiehlCook
 from .data.dataset import Dataset as Dataset

@@ -14,20 +14,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import foveal
+from foveal.classifiers import model_file
 from foveal.classifiers.answers import Answers
 from foveal.classifiers.checkpoint_file import CheckpointFile
 from foveal.classifiers.checkup import (
     Checkup,
     check_up,
 )
+from foveal.classifiers.encoders import restore_encoder
 from foveal.classifiers.running import Runnable
 from foveal.classifiers.training_data import describe, validation_set
-from foveal.data.arrays import Size, as_images, as_labels, fingerprints
+from foveal.data.arrays import Size, as_images, as_labels, check_size, fingerprints
 from foveal.data.background import usual_background
 from foveal.data.dataset import Dataset
 from foveal.data.files import PathLike
 from foveal.data.pictures import read_picture
-from foveal.data.preparation import PREPARATIONS, choose_preparation
+from foveal.data.preparation import DIGIT_SIZE, PREPARATIONS, choose_preparation
 from foveal.hardware.backend import MAX_STEPS
 from foveal.hardware.circuit import Record
 from foveal.hardware.stock.writing import own_circuit
@@ -46,6 +48,7 @@ class Classifier(Runnable):
     """
 
     kind: ClassVar[str]
+    """Its key in `foveal.kinds.KINDS`."""
     _changeable: ClassVar[tuple[str, ...]]
     """The parameters that `with_parameters` takes."""
     _measured_on: ClassVar[str]
@@ -67,6 +70,10 @@ class Classifier(Runnable):
     @abstractmethod
     def check_size(self, size: Size, n_images: int = 2, n_classes: int = 2) -> None:
         """Fail now if training on images of this size is impossible, or would not fit in memory."""
+
+    @abstractmethod
+    def _trained_on(self) -> str:
+        """The backend whose simulator `fit` uses."""
 
     @abstractmethod
     def _fit(self, data: Dataset, validation: Dataset | None, checkpoint: Checkpoint) -> Dataset:
@@ -264,10 +271,19 @@ class Classifier(Runnable):
 
     def save(self, path: PathLike) -> None:
         """Write the model file. It replaces only another model, which stays whole on failure."""
-        from foveal.classifiers import model_file
-
         self._check_trained()
-        model_file.save(self, path)
+        network, arrays = self._pack()
+        header = {
+            "kind": self.kind,
+            "settings": self.get_params(deep=False),
+            "size": self.size_,
+            "preparation": self.preparation_,
+            "encoder": self.encoder_,
+            "network": network,
+            "provenance": self.provenance_,
+            "training": self.training_,
+        }
+        model_file.write(path, header, arrays | {"classes": self.classes_, "seen": self.seen_})
         if self._checkpoint is not None:
             self._checkpoint.unlink(missing_ok=True)
             self._checkpoint = None
@@ -277,6 +293,25 @@ class Classifier(Runnable):
         prints = fingerprints(self._checked(images))
         # They are sorted, and `np.isin` would sort them again for each single picture.
         return self.seen_.take(np.searchsorted(self.seen_, prints), mode="clip") == prints
+
+    @classmethod
+    def _restore(cls, header: model_file.Header, arrays: model_file.Arrays) -> Self:
+        settings = {
+            k: tuple(v) if isinstance(v, list) else v for k, v in header["settings"].items()
+        }
+        if isinstance(settings["encoder"], dict):
+            settings["encoder"] = restore_encoder(settings["encoder"])
+        model = cls(**settings)
+        model.classes_, model.seen_ = arrays["classes"], arrays["seen"]
+        model.size_ = check_size(header["size"])
+        model.encoder_ = restore_encoder(header["encoder"])
+        model.preparation_ = header["preparation"]
+        look_up("preparation", model.preparation_, PREPARATIONS)
+        if model.preparation_ == "digit" and model.size_ != DIGIT_SIZE:
+            raise FovealError("its image size does not fit its preparation")
+        model.provenance_, model.training_ = header["provenance"], header["training"]
+        model._unpack(header["network"], arrays)
+        return model
 
     def _learning_settings(self) -> dict[str, Any]:
         usual = type(self)().get_params(deep=False)

@@ -100,7 +100,7 @@ class SpikingCNN(Classifier):
         check_count("steps", self.steps, most=MAX_STEPS)
         check_count("seed", self.seed, least=0)
         self._changes()
-        get_backend("tensorflow").require()
+        get_backend(self._trained_on()).require()
 
     def check_size(self, size: Size, n_images: int = 2, n_classes: int = 2) -> None:
         plan = self._plan(n_images, size)
@@ -119,6 +119,9 @@ class SpikingCNN(Classifier):
 
     def _plan(self, n_images: int, size: Size) -> Plan:
         return dataclasses.replace(PRESETS[self.preset](n_images, size), **self._changes())
+
+    def _trained_on(self) -> str:
+        return "tensorflow"
 
     def _preset_encoder(self) -> Encoder:
         return RankOrder()

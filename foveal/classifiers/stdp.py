@@ -120,6 +120,9 @@ class DiehlCook(Classifier):
         count = plan.images_to_present(min(n_images, plan.n_images or n_images))
         check_memory(f"the order of {count:,} images", 16 * count, "use fewer epochs")
 
+    def _trained_on(self) -> str:
+        return self.backend
+
     def _preset_encoder(self) -> Encoder:
         return look_up("preset", self.preset, PRESETS).encoder
 

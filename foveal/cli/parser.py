@@ -1,12 +1,13 @@
 """The commands and their options."""
 
 import argparse
-import re
 from typing import Any, NoReturn
 
 from foveal import __version__
+from foveal.cli.values import VALUES, count, counts, size
 from foveal.hardware import BACKENDS
 from foveal.hardware.support.errors import FovealError, look_up
+from foveal.kinds import KINDS
 
 MODEL_HELP = "a model file, or a shipped model: digits, digits-small or digits-stdp"
 SOURCE_HELP = (
@@ -28,22 +29,6 @@ class Parser(argparse.ArgumentParser):
             )
 
 
-def count(text: str) -> int:
-    if not re.fullmatch(r"\d+", text) or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of at least 1")
-    return int(text)
-
-
-def counts(text: str) -> tuple[int, ...]:
-    return tuple(count(part.strip()) for part in text.split(","))
-
-
-def size(text: str) -> tuple[int, int]:
-    if not (match := re.fullmatch(r"(\d+)(?:[xX\u00d7](\d+))?", text)):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a size such as 150x200")
-    return count(match[1]), count(match[2] or match[1])
-
-
 def build_parser() -> Parser:
     parser = Parser(prog="foveal", description="A retina and spiking networks, on many backends.")
     parser.add_argument("--version", action="version", version=f"foveal {__version__}")
@@ -53,8 +38,8 @@ def build_parser() -> Parser:
     _command(commands, "demo", "demo.demo", "train on the sample digits and compare the backends")
     train = commands.add_parser("train", help="train a network and save it")
     networks = train.add_subparsers(metavar="NETWORK", required=True)
-    _add_scnn(_command(networks, "scnn", "train.scnn", "the spiking CNN, under NengoDL"))
-    _add_stdp(_command(networks, "stdp", "train.stdp", "the Diehl-Cook network, by STDP"))
+    for name, kind in KINDS.items():
+        _add_training(_command(networks, name, "train.train", kind.summary), name)
 
     evaluate = _command(commands, "evaluate", "score.evaluate", "score a model on test images")
     _add_scoring(evaluate, usual_limit="all")
@@ -100,46 +85,26 @@ def _add_backend(parser: Parser, default: str = "fast") -> None:
     )
 
 
-def _add_training(parser: Parser, presets: str, encoders: str) -> None:
+def _add_training(parser: Parser, network: str) -> None:
+    parser.set_defaults(network=network)
     add = parser.add_argument
     add("--data", default="sample", metavar="SOURCE", help=SOURCE_HELP)
     add("--out", required=True, metavar="MODEL", help="the model file to write")
     add("--validation", metavar="SOURCE", help="images to calibrate and measure on, not to learn")
-    add("--preset", default="default", help=presets)
-    add("--encoder", help=encoders)
+    for option in KINDS[network].options:
+        add(f"--{option.flag}", dest=option.name, help=option.help, **VALUES[option.takes])
     add(
         "--cells",
         metavar="A,B",
         help="midget-off (the default), midget-on, parasol-off, parasol-on",
     )
     add("--size", type=size, metavar="HxW", help="bring the images to this size")
-    add("--epochs", type=count, metavar="N")
     add("--limit", type=count, metavar="N", help="train on at most N images")
     add("--seed", type=int, default=0, metavar="N")
     add("--orientations", type=count, metavar="N", help="of the prewitt encoders; default: 2")
     add("--deskew", action=argparse.BooleanOptionalAction, help="stand slanted figures upright")
     add("--report", metavar="FILE.html", help="also write a report on the held-out images")
     add("--resume", action="store_true", help="go on with an interrupted run of this command")
-
-
-def _add_scnn(parser: Parser) -> None:
-    _add_training(parser, "default, or paper", "rank-order (the default), focal, dog or none")
-    add = parser.add_argument
-    add("--filters", type=counts, metavar="A,B,C", help="the filters of each layer")
-    add("--neuron", default="loihi", help="loihi (the default), or the paper's lif")
-    add("--augment", action=argparse.BooleanOptionalAction, help="distort images; on by default")
-    add("--steps", type=count, default=60, metavar="N", help="steps of 1 ms an image; default: 60")
-
-
-def _add_stdp(parser: Parser) -> None:
-    encoders = "pixels (the default), pixels-half, prewitt, prewitt-half, dog, rank-order or focal"
-    _add_training(parser, "default, paper, paper-full or best", encoders)
-    _add_backend(parser)
-    add = parser.add_argument
-    add("--neurons", type=count, metavar="N")
-    add("--learning-rate", type=float, metavar="X", help="as a multiple of Diehl and Cook's")
-    add("--reset", type=float, default=0.1, metavar="SHARE", help="of the neurons; default: 0.1")
-    add("--readout", default="mixture", help="mixture (the default), vote, or the trained logistic")
 
 
 def _add_deploy(parser: Parser) -> None:
@@ -176,7 +141,7 @@ def _add_workers(parser: Parser) -> None:
 
 def _add_sweep(parser: Parser) -> None:
     add = parser.add_argument
-    add("network", choices=("scnn", "stdp"), metavar="NETWORK", help="scnn or stdp")
+    add("network", choices=KINDS, metavar="NETWORK", help=" or ".join(KINDS))
     example = "a setting and its values, as in epochs=1,2 or filters=8+16,16+32; may be repeated"
     add("--grid", action="extend", nargs="+", default=[], metavar="NAME=A,B", help=example)
     add("--seeds", type=count, default=1, metavar="N", help="run each with seeds 0 to N-1")

@@ -5,15 +5,15 @@ from argparse import Namespace
 from typing import Any
 
 import foveal
-from foveal.classifiers.model_file import classifier_type
 from foveal.cli.output import Result, Unreadable, pick, table
 from foveal.hardware.support.errors import FovealError
+from foveal.kinds import KINDS, Kind, classifier_type
 
 SHOWN = ("accuracy", "accuracy_by_neuron_labels", "rejected", "outliers_rejected", "auroc")
 
 
 def sweep(options: Namespace) -> Result:
-    grid, unreadable = _grid(options.grid), Unreadable()
+    grid, unreadable = _grid(options.grid, KINDS[options.network]), Unreadable()
     rows = foveal.sweep(
         classifier_type(options.network)(),
         grid,
@@ -37,15 +37,16 @@ def sweep(options: Namespace) -> Result:
     return Result({"out": options.out, "runs": rows}, lines, status)
 
 
-def _grid(entries: list[str]) -> dict[str, list[Any]]:
+def _grid(entries: list[str], kind: Kind) -> dict[str, list[Any]]:
     grid: dict[str, list[Any]] = {}
     for entry in entries:
         name, _, values = entry.partition("=")
         if not values:
             raise FovealError(f"{entry!r} is not a setting and its values, as in epochs=1,2")
-        name = {"neurons": "n_neurons"}.get(name, name).replace("-", "_")
+        option = next((each for each in kind.options if name in (each.flag, each.name)), None)
+        name = name.replace("-", "_") if option is None else option.name
         parsed = [_value(text.strip()) for text in values.split(",")]
-        if name == "filters":
+        if option is not None and option.takes == "counts":
             parsed = [tuple(map(_value, str(value).split("+"))) for value in parsed]
         grid.setdefault(name, []).extend(parsed)
     return grid

@@ -3,9 +3,9 @@
 from argparse import Namespace
 
 import foveal
-from foveal.classifiers.base import Classifier
 from foveal.classifiers.checkup import Checkup
 from foveal.cli.output import Result, Unreadable, pick, table
+from foveal.kinds import KINDS, classifier_type
 
 FIGURES = {
     "validation_accuracy_as_rates": ("validation accuracy, as rates", "{:.2%}"),
@@ -16,18 +16,9 @@ FIGURES = {
 }
 
 
-def scnn(options: Namespace) -> Result:
-    settings = pick(options, "encoder", "preset", "filters", "neuron", "epochs", "augment")
-    return _train(foveal.SpikingCNN(**settings, steps=options.steps, seed=options.seed), options)
-
-
-def stdp(options: Namespace) -> Result:
-    settings = pick(options, "encoder", "preset", "epochs", "learning_rate", "reset", "readout")
-    settings |= pick(options, "backend", "seed")
-    return _train(foveal.DiehlCook(**settings, n_neurons=options.neurons), options)
-
-
-def _train(model: Classifier, options: Namespace) -> Result:
+def train(options: Namespace) -> Result:
+    own = pick(options, "seed", *(option.name for option in KINDS[options.network].options))
+    model = classifier_type(options.network)(**{k: v for k, v in own.items() if v is not None})
     given = pick(options, "cells", "orientations", "deskew")
     model.set_params(**{f"encoder__{k}": value for k, value in given.items() if value is not None})
     unreadable, settings = (

@@ -145,11 +145,7 @@ def _measure(run: Run, material: Material) -> Row:
     set_threads(1)  # TensorFlow's rounding may depend on its threads, and results must not
     log.setLevel("ERROR")  # the sweep passes on each fit's warnings, with the run's settings
     model, (train, validation, test, outliers, backend) = clone(run.model), material
-    uses_nengo_dl = model.kind == "scnn" or "tensorflow" in (
-        backend,
-        model.get_params().get("backend"),
-    )
-    with _nengo_dl if uses_nengo_dl else nullcontext():
+    with _nengo_dl if "tensorflow" in (backend, model._trained_on()) else nullcontext():
         try:
             model.fit(train.images, train.labels, validation=validation)
             remarks = {"warnings": model.training_["warnings"]}

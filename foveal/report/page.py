@@ -11,14 +11,13 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from foveal.classifiers.base import Classifier
-from foveal.classifiers.scnn import SpikingCNN
-from foveal.classifiers.stdp import DiehlCook
 from foveal.data.dataset import Dataset, balanced
 from foveal.data.files import PathLike
 from foveal.data.outputs import REPORT, replacing
 from foveal.experiments.evaluation import Evaluation, measure
 from foveal.experiments.summary import divergences, figure_rows
 from foveal.hardware.support.text import plain
+from foveal.kinds import KINDS
 from foveal.report import figures
 
 CURVE_PIXELS = 500 * 28 * 28
@@ -81,9 +80,9 @@ def _sections(
         "For the first of those images, on fast.",
         figures.spike_rasters(model, samples[0]),
     )
-    if isinstance(model, SpikingCNN):
-        text = "The three leading classes are coloured."
-        yield "Output traces", text, figures.output_traces(model, samples[:2])
+    for heading, caption, figure, n_images in KINDS[model.kind].sections:
+        shown = [samples[:n_images]] if n_images else []
+        yield heading, caption, getattr(figures, figure)(model, *shown)
 
     curves, text = results, f"On {first.n_images:,} images."
     if len(first.accuracy_by_steps) == 1:
@@ -95,5 +94,3 @@ def _sections(
     yield "Confusion matrix", f"On {first.backend}.", figures.confusion_matrix(first)
     text = "The true class, then the answer and its confidence."
     yield "Worst mistakes", text, figures.worst_mistakes(model, images, first)
-    if isinstance(model, DiehlCook):
-        yield "Weight maps", "Darker is stronger.", figures.weight_maps(model)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from foveal.classifiers.base import Classifier
-from foveal.classifiers.model_file import load
+from foveal.classifiers.loading import load
 from foveal.data.arrays import as_images
 from foveal.data.dataset import Dataset
 from foveal.data.discovery import open_source

@@ -9,7 +9,6 @@ import numpy as np
 from matplotlib.figure import Figure
 from sklearn.base import clone
 
-from foveal.classifiers.model_file import classifier_type
 from foveal.data.dataset import Dataset
 from foveal.data.discovery import find_in
 from foveal.data.files import PathLike
@@ -21,6 +20,7 @@ from foveal.experiments.evaluation import measure
 from foveal.experiments.papers import EXPERIMENTS, Experiment
 from foveal.experiments.sweeps import Row
 from foveal.hardware.support.errors import UselessModelError, check_count, look_up
+from foveal.kinds import classifier_type
 from foveal.report import figures
 from foveal.report.page import png
 from foveal.workflows.inputs import skip

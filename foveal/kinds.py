@@ -1,0 +1,86 @@
+"""The kinds of model. The model file, the command line, sweeps and reports all look them up here.
+
+This imports nothing heavy, so that the command line can be built from it.
+"""
+
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from foveal.hardware.support.errors import look_up
+
+
+class Option(NamedTuple):
+    """A setting of the classifier, as the command line offers it."""
+
+    flag: str
+    takes: str
+    """What its value is, such as "count" or "name"; see `cli.values`."""
+    help: str
+    setting: str | None = None
+    """The classifier's name for it, if that is not the flag's."""
+
+    @property
+    def name(self) -> str:
+        return self.setting or self.flag.replace("-", "_")
+
+
+class Section(NamedTuple):
+    """A part of the report that only this kind has."""
+
+    heading: str
+    caption: str
+    figure: str
+    """A function in `report.figures`, which takes the model and then `n_images` images, if any."""
+    n_images: int = 0
+
+
+class Kind(NamedTuple):
+    classifier: str
+    """Its module and class."""
+    summary: str
+    options: tuple[Option, ...]
+    sections: tuple[Section, ...]
+
+
+KINDS = {
+    "scnn": Kind(
+        "foveal.classifiers.scnn:SpikingCNN",
+        "the spiking CNN, under NengoDL",
+        (
+            Option("preset", "name", "default, or paper"),
+            Option("encoder", "name", "rank-order (the default), focal, dog or none"),
+            Option("filters", "counts", "the filters of each layer"),
+            Option("neuron", "name", "loihi (the default), or the paper's lif"),
+            Option("epochs", "count", "passes over the training images"),
+            Option("augment", "switch", "distort the training images; on by default"),
+            Option("steps", "count", "steps of 1 ms an image; default: 60"),
+        ),
+        (Section("Output traces", "The three leading classes are coloured.", "output_traces", 2),),
+    ),
+    "stdp": Kind(
+        "foveal.classifiers.stdp:DiehlCook",
+        "the Diehl-Cook network, by STDP",
+        (
+            Option("preset", "name", "default, paper, paper-full or best"),
+            Option(
+                "encoder",
+                "name",
+                "pixels (default), pixels-half, prewitt, prewitt-half, dog, rank-order or focal",
+            ),
+            Option("neurons", "count", "how many neurons compete", "n_neurons"),
+            Option("epochs", "count", "passes over the training images"),
+            Option("learning-rate", "number", "as a multiple of Diehl and Cook's"),
+            Option("reset", "number", "the share of the neurons that are reset; default: 0.1"),
+            Option("readout", "name", "mixture (the default), vote, or the trained logistic"),
+            Option(
+                "backend", "name", "where it learns: fast (the default), reference or tensorflow"
+            ),
+        ),
+        (Section("Weight maps", "Darker is stronger.", "weight_maps"),),
+    ),
+}
+
+
+def classifier_type(kind: str) -> Any:
+    module, name = look_up("network", kind, KINDS).classifier.split(":")
+    return getattr(import_module(module), name)
