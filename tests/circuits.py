@@ -6,21 +6,45 @@ import nengo
 import numpy as np
 from foveal.hardware.circuit import Circuit, add_layer
 from foveal.hardware.neurons import QuantizedLIF
+from foveal.networks.scnn.layers import from_filters, stages
 from foveal.networks.scnn.network import running_graph
-from foveal.networks.scnn.parameters import Parameters, layer_shapes
+from foveal.networks.scnn.parameters import Parameters
+from hypothesis import strategies as st
 
 NEURON = QuantizedLIF(amplitude=0.01)
 
 
-def random_cnn(shape=(12, 10, 1), filters=(3, 5), neuron="loihi", seed=0):
+def random_cnn(shape=(12, 10, 1), layers=(3, 5), neuron="loihi", seed=0):
+    """`layers` is their text, or the filters of the paper's pattern."""
     rng = np.random.default_rng(seed)
+    layers = layers if isinstance(layers, str) else from_filters(layers)
+    *hidden, last = stages(layers, shape, 4)
     kernels = tuple(
-        (rng.normal(0.1, 1, (3, 3, a, b)) / np.sqrt(a)).astype(np.float32)
-        for a, b in pairwise((shape[2], *filters))
+        (rng.normal(0.1, 1, size) * 3 / np.sqrt(np.prod(size[:3]))).astype(np.float32)
+        for size in (stage.kernel_shape for stage in hidden)
     )
-    biases = tuple(rng.uniform(0.3, 1.2, n).astype(np.float32) for n in filters)
-    readout = rng.normal(size=(4, np.prod(layer_shapes(shape, filters)[-1]))).astype(np.float32)
-    return Parameters(shape, neuron, 3.1, kernels, biases, readout)
+    biases = tuple(rng.uniform(0.3, 1.2, stage.filters).astype(np.float32) for stage in hidden)
+    readout = rng.normal(size=(4, np.prod(last.pooled))).astype(np.float32)
+    return Parameters(shape, layers, neuron, 3.1, kernels, biases, readout)
+
+
+@st.composite
+def random_cnns(draw):
+    """Any sizes, channels and layers that leave at least a pixel."""
+    shape = draw(st.tuples(st.integers(5, 24), st.integers(5, 24), st.integers(1, 4)))
+    side, words = min(shape[:2]), []
+    for _ in range(draw(st.integers(1, 5))):
+        if side > 1 and draw(st.booleans()):
+            words.append(f"p{(pool := draw(st.integers(2, min(side, 4))))}")
+            side //= pool
+        else:
+            filters, size, stride = (draw(st.integers(1, most)) for most in (20, 5, 3))
+            words.append(f"{filters}c{size}s{stride}")
+            side = -(-side // stride)
+    least = int(all(word[0] == "p" for word in words))
+    words += [f"d{n}" for n in draw(st.lists(st.integers(1, 40), min_size=least, max_size=2))]
+    neuron, seed = draw(st.sampled_from(["loihi", "lif"])), draw(st.integers(0, 1000))
+    return random_cnn(shape, "-".join(words), neuron, seed)
 
 
 def cnn_graph(*arguments, **options):

@@ -16,6 +16,7 @@ def load(model: PathLike) -> Any:
     """The classifier in a model file, or the shipped one of that name."""
     header, arrays = model_file.read(path := _locate(model))
     try:
+        model_file.upgrade(header, arrays)
         return classifier_type(header["kind"])._restore(header, arrays)
     except (LookupError, TypeError, ValueError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error

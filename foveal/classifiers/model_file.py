@@ -10,9 +10,10 @@ from foveal.classifiers.encoders import Encoder
 from foveal.data.files import PathLike, read_npz
 from foveal.data.outputs import MODEL, replacing
 from foveal.hardware.support.errors import FovealError
+from foveal.networks.scnn.layers import from_filters
 
 FORMAT = "foveal-model"
-VERSION = 1
+VERSION = 2
 
 Header = dict[str, Any]
 Arrays = dict[str, np.ndarray]
@@ -40,6 +41,14 @@ def read(path: Path) -> tuple[Header, Arrays]:
             f"{VERSION}; upgrade foveal"
         )
     return header, arrays
+
+
+def upgrade(header: Header, arrays: Arrays) -> None:
+    """Bring the header of an earlier format up to this one. The arrays have not changed."""
+    if header["version"] < 2 and header["kind"] == "scnn":
+        count = sum(name.startswith("kernel") for name in arrays)
+        filters = (len(arrays[f"bias{k}"]) for k in range(1, count + 1))
+        header["network"]["layers"] = from_filters(filters)
 
 
 def _plain(value: Any) -> Any:

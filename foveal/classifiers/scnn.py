@@ -22,7 +22,14 @@ from foveal.hardware.circuit import Description
 from foveal.hardware.support.errors import FovealError, check_count, look_up
 from foveal.hardware.support.memory import check_memory
 from foveal.networks.checkpoint import Checkpoint
-from foveal.networks.scnn.familiarity import MOST_UNFAMILIAR, Familiarity, signature, watched_layers
+from foveal.networks.scnn.familiarity import (
+    MOST_UNFAMILIAR,
+    Familiarity,
+    signature,
+    signature_size,
+    watched_layers,
+)
+from foveal.networks.scnn.layers import depth, from_filters, spell, stages
 from foveal.networks.scnn.memory import training_bytes
 from foveal.networks.scnn.network import running_graph
 from foveal.networks.scnn.parameters import NEURONS, Parameters
@@ -47,7 +54,9 @@ class SpikingCNN(Classifier):
     ----------
     encoder : an `Encoder`, or the name of one; by default the rank code of midget-off cells
     preset : "default", or "paper" for the paper's layer sizes
-    filters : how many each layer has
+    layers : such as "32c3-p2-64c3s2-d128". `16c3` is 16 filters of 3x3 and their neurons, `s2`
+        after it is a stride, `p2` is an average pool, and `d128` is a dense layer of neurons.
+    filters : a short way to give the paper's pattern: (8, 16) means "8c3-p2-16c3-p2"
     neuron : "loihi" for Loihi's dynamics, or "lif" for the paper's neuron and soft-LIF training
     epochs : passes over the training images
     augment : whether to distort the training images at random
@@ -67,6 +76,7 @@ class SpikingCNN(Classifier):
         encoder: Encoder | str | None = None,
         *,
         preset: str = "default",
+        layers: str | None = None,
         filters: Sequence[int] | None = None,
         neuron: str = "loihi",
         epochs: int | None = None,
@@ -76,6 +86,7 @@ class SpikingCNN(Classifier):
     ) -> None:
         self.encoder = encoder
         self.preset = preset
+        self.layers = layers
         self.filters = filters
         self.neuron = neuron
         self.epochs = epochs
@@ -105,16 +116,13 @@ class SpikingCNN(Classifier):
     def check_size(self, size: Size, n_images: int = 2, n_classes: int = 2) -> None:
         plan = self._plan(n_images, size)
         need = training_bytes(
-            plan.encoder.output_shape(size),
-            plan.filters,
-            n_classes=n_classes,
+            stages(plan.layers, plan.encoder.output_shape(size), n_classes),
             batch_size=plan.batch_size,
             steps=int(self.steps),
             n_initial=min(n_images, _initial_images(size)),
             n_validation=min(int(VALIDATION_SHARE * n_images), MAX_VALIDATION_IMAGES),
         )
-        filters = ",".join(map(str, plan.filters))
-        what = f"training {filters} filters on {size[0]}x{size[1]} images for {self.steps:,} steps"
+        what = f"training {plan.layers} on {size[0]}x{size[1]} images for {self.steps:,} steps"
         check_memory(what, need, "use fewer filters, smaller images or fewer steps")
 
     def _plan(self, n_images: int, size: Size) -> Plan:
@@ -131,10 +139,15 @@ class SpikingCNN(Classifier):
         changes: dict[str, Any] = {}
         if self.encoder is not None:
             changes["encoder"] = make_encoder(self.encoder)
+        if self.layers is not None:
+            if self.filters is not None:
+                raise FovealError("give layers or filters, not both")
+            changes["layers"] = spell(self.layers)
         if self.filters is not None:
             if not np.iterable(self.filters) or not len(self.filters):
                 raise FovealError(f"filters must be a count for each layer, not {self.filters!r}")
-            changes["filters"] = tuple(check_count("each of filters", n) for n in self.filters)
+            counts = (check_count("each of filters", n) for n in self.filters)
+            changes["layers"] = spell(from_filters(counts))
         if self.epochs is not None:
             changes["epochs"] = check_count("epochs", self.epochs, most=MAX_EPOCHS)
         if self.augment is not None:
@@ -173,7 +186,7 @@ class SpikingCNN(Classifier):
         initial = initial_parameters(
             glimpse,
             len(self.classes_),
-            filters=plan.filters,
+            layers=plan.layers,
             neuron=self.neuron,
             input_current=INPUT_CURRENT,
             rng=rng,
@@ -202,10 +215,12 @@ class SpikingCNN(Classifier):
         return held
 
     def _diagnose(self, checkup: Checkup, images: np.ndarray) -> str:
-        steps, depth = self.parameters_.steps, len(self.parameters_.layers)
+        steps, n_layers = self.parameters_.steps, len(self.parameters_.names)
         longer = self.classify(images[:100], steps=min(max(4 * steps, 60), MAX_STEPS))
         if np.mean(longer.reasons == SILENCE) < checkup.silent / 2:
-            return f"{steps} steps are too few for spikes to cross {depth} layers; use more steps"
+            return (
+                f"{steps} steps are too few for spikes to cross {n_layers} layers; use more steps"
+            )
         return "training has left its layers nearly silent; try more filters or another encoder"
 
     def _forms(self) -> Iterator[Form]:
@@ -243,7 +258,7 @@ class SpikingCNN(Classifier):
         return values | {"familiarity": familiarity}, arrays
 
     def _unpack(self, values: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
-        layers = range(1, 1 + sum(name.startswith("kernel") for name in arrays))
+        layers = range(1, 1 + depth(values["layers"]))
         self.familiarity_ = Familiarity(
             arrays["means"], arrays["bases"], **values.pop("familiarity")
         )
@@ -257,7 +272,7 @@ class SpikingCNN(Classifier):
         own = self.parameters_
         if self.encoder_.output_shape(self.size_) != own.input_shape:
             raise FovealError("its image size and encoder do not fit its weights")
-        units = own.shapes[-1][0] * own.shapes[-1][1] * sum(own.filters[-2:])
+        units = signature_size(own)
         shapes = {arrays["means"].shape, arrays["bases"].shape[:2], (len(own.readout), units)}
         if shapes != {(len(self.classes_), units)}:
             raise FovealError("its read-out does not fit its classes")

@@ -26,6 +26,7 @@ VALUES: dict[str, dict[str, Any]] = {
     "counts": {"type": counts, "metavar": "A,B,C"},
     "number": {"type": float, "metavar": "X"},
     "name": {"metavar": "NAME"},
+    "text": {},
     "switch": {"action": argparse.BooleanOptionalAction},
 }
 """For each thing that a model's option may take, what argparse is told."""

@@ -8,9 +8,9 @@ from foveal.hardware.backend import BATCH_BYTES
 from foveal.hardware.circuit import Record, Response
 from foveal.hardware.fast.backend import Fast
 from foveal.hardware.support.progress import progress
-from foveal.networks.scnn.familiarity import Familiarity, signature, watched_layers
+from foveal.networks.scnn.familiarity import Familiarity, signature, signature_size, watched_layers
 from foveal.networks.scnn.network import running_graph
-from foveal.networks.scnn.parameters import AMPLITUDE, Parameters
+from foveal.networks.scnn.parameters import AMPLITUDE, Parameters, average_pool
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax
 
@@ -82,7 +82,7 @@ def learn_familiarity(
         pairs = [(signature(parameters, r.counts), parameters.logits(r.output)) for r in responses]
         return [np.concatenate(each) for each in zip(*pairs, strict=True)]
 
-    room = min(MAX_FAMILIAR_IMAGES, MAX_REFIT_VALUES // parameters.readout.shape[1])
+    room = min(MAX_FAMILIAR_IMAGES, 2 * MAX_REFIT_VALUES // signature_size(parameters))
     training = training.subset(rng.permutation(len(training.targets))[:room])
     familiarity = Familiarity.fit(observe(training)[0], training.targets, len(parameters.readout))
     return familiarity.calibrated(*observe(validation))
@@ -104,13 +104,14 @@ def _spike(parameters: Parameters, examples: Examples, record: Record) -> Iterat
 
 def _pooled_rates(parameters: Parameters, examples: Examples) -> np.ndarray:
     """What the read-out sees of real spikes: the last pool, averaged over the later steps."""
-    last = parameters.layers[-1]
+    last, reader = parameters.names[-1], parameters.stages[-1]
     scale = AMPLITUDE / 0.001 / (parameters.steps - parameters.settling)
     counts = (
         response.spikes[last][:, parameters.settling :].sum(axis=1, dtype=np.uint16)
         for response in _spike(parameters, examples, Record(spikes=(last,)))
     )
-    return np.concatenate([parameters.pooled(batch) * scale for batch in counts])
+    pooled = np.concatenate([average_pool(each, reader.source, reader.pool) for each in counts])
+    return pooled.reshape(len(pooled), -1) * scale
 
 
 def _cross_entropy(logits: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:

@@ -9,7 +9,7 @@ import numpy as np
 from foveal.hardware.stock.dl import import_nengo_dl, quietly
 from foveal.networks.checkpoint import State
 from foveal.networks.scnn.parameters import Parameters
-from foveal.networks.scnn.unfolded import unfold
+from foveal.networks.scnn.unfolded import AveragePool, unfold
 
 LIF_SMOOTHING = 0.1
 
@@ -44,7 +44,11 @@ class Descent:
         self.seconds = 0.0
         """Spent on steps, the first of which also builds the graph."""
         self._template, self._recipe = parameters, recipe
-        self._form = form = unfold(parameters)
+        # Nengo has a bias for each neuron, but ours are shared by a channel, so `_apply` adds them.
+        self._biases = [tf.Variable(bias) for bias in parameters.biases]
+        self._form = form = unfold(
+            replace(parameters, biases=tuple(0 * b for b in parameters.biases))
+        )
         self._random = tf.random.Generator.from_seed(seed % 2**63)
         self._noise = tf.Variable(0.0, trainable=False)
         optimizer = nengo_dl.graph_optimizer
@@ -56,9 +60,9 @@ class Descent:
                 learning_phase=True,
                 lif_smoothing=LIF_SMOOTHING,
                 planner=optimizer.noop_planner,
-                simplifications=[*optimizer.default_simplifications, shortcuts(self._add_noise)],
+                simplifications=[*optimizer.default_simplifications, shortcuts(self._apply)],
             )
-        learning = [*form.kernels, *form.biases, form.readout]
+        learning = [*form.kernels, form.readout]
         for connection in learning:
             form.network.config[connection].trainable = True
         with quietly(), warnings.catch_warnings():
@@ -68,9 +72,10 @@ class Descent:
                 form.network, minibatch_size=recipe.batch_size, progress_bar=False
             )
         graph, signals = self._simulator.tensor_graph, self._simulator.model.sig
-        self._weights = [
+        *kernels, readout = (
             graph.base_params[graph.signals[signals[c]["weights"]].key] for c in learning
-        ]
+        )
+        self._weights = [*kernels, *self._biases, readout]
 
         warm_up = max(1, round(recipe.warm_up * total_steps))
         schedule = tf.keras.optimizers.schedules.CosineDecay(
@@ -131,6 +136,22 @@ class Descent:
             batches = [self._forward(batch)[0] for batch in np.split(padded, len(padded) // size)]
         return np.concatenate(batches)[: len(inputs)]
 
+    def _apply(self, transform: Any, kernel: Any, source: Any) -> Any:
+        """What one of the network's convolutions gives. As convolutions, pools would be slow."""
+        import tensorflow as tf
+
+        if isinstance(transform, AveragePool):
+            window = transform.kernel_size
+            return self._add_noise(tf.nn.avg_pool2d(source, window, window, "VALID"))
+        index = [link.transform is transform for link in self._form.kernels].index(True)
+        stage, kernel = self._template.stages[index], tf.reshape(kernel, transform.kernel_shape)
+        if stage.is_dense:
+            rows = tf.reshape(source, (source.shape[0], 1, 1, -1))
+            summed = rows @ tf.reshape(kernel, (-1, stage.filters))
+        else:
+            summed = tf.nn.conv2d(source, kernel, stage.stride, "SAME")
+        return tf.nn.bias_add(summed, self._biases[index])
+
     def _add_noise(self, pooled: Any) -> Any:
         import tensorflow as tf
 
@@ -143,11 +164,7 @@ class Descent:
         import tensorflow as tf
 
         form, simulator, size = self._form, self._simulator, self._recipe.batch_size
-        feeds = [
-            inputs if node is form.input else tf.ones((size, 1, node.size_out))
-            for node in simulator.node_inputs
-        ]
-        outputs = simulator.keras_model([*feeds, tf.ones((size, 1), tf.int32)], training=True)
+        outputs = simulator.keras_model([inputs, tf.ones((size, 1), tf.int32)], training=True)
         probed = dict(zip(simulator.model.probes, outputs, strict=False))
         return [tf.squeeze(probed[probe], 1) for probe in (form.logits, *form.activities)]
 
@@ -166,6 +183,6 @@ class Descent:
             loss = error + recipe.rate_penalty * effort
         gradients = tape.gradient(loss, self._weights)
         self._optimizer.apply_gradients(zip(gradients, self._weights, strict=True))
-        for bias in self._weights[len(self._form.kernels) : -1]:
+        for bias in self._biases:
             bias.assign(tf.minimum(bias, recipe.max_bias))
         return error

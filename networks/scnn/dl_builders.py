@@ -1,10 +1,9 @@
-"""Quick TensorFlow forms of the pool and the bias, which as convolutions would be slow to train."""
+"""Lets training put TensorFlow functions of its own in the place of Nengo's convolutions."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
-import tensorflow as tf
-from foveal.networks.scnn.unfolded import AveragePool, ChannelBias
 from nengo.builder import Operator
 from nengo.builder.transforms import ConvInc
 from nengo_dl.builder import Builder, OpBuilder
@@ -12,7 +11,7 @@ from nengo_dl.transform_builders import ConvSet
 
 
 class Shortcut(Operator):
-    """A convolution whose result `compute` gets more cheaply, from the kernel and the input."""
+    """A convolution whose result `compute` gets from the kernel and the input."""
 
     def __init__(self, original: ConvInc, compute: Callable[[Any, Any], Any]) -> None:
         super().__init__()
@@ -31,21 +30,13 @@ class ShortcutBuilder(OpBuilder):
         signals.scatter(signals[op.Y], result, mode="inc" if op.incs else "update")
 
 
-def shortcuts(perturb: Callable[[Any], Any]) -> Callable[[list[Any]], list[Any]]:
-    """A NengoDL simplification that puts the shortcuts in. `perturb` acts on each pool's output."""
-
-    def pool(_: Any, source: Any) -> Any:
-        return perturb(tf.nn.avg_pool2d(source, 2, 2, "VALID"))
-
-    def bias(kernel: Any, ones: Any) -> Any:
-        return tf.broadcast_to(kernel, (*ones.shape[:3], kernel.shape[-1]))
-
-    known = {AveragePool: pool, ChannelBias: bias}
+def shortcuts(compute: Callable[[Any, Any, Any], Any]) -> Callable[[list[Any]], list[Any]]:
+    """A NengoDL simplification. `compute` takes each convolution's transform, kernel and input."""
 
     def simplify(operators: list[Any]) -> list[Any]:
         return [
-            Shortcut(op, known[type(op.conv)])
-            if type(op) in (ConvInc, ConvSet) and type(op.conv) in known
+            Shortcut(op, functools.partial(compute, op.conv))
+            if type(op) in (ConvInc, ConvSet)
             else op
             for op in operators
         ]

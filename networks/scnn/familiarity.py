@@ -1,10 +1,11 @@
 """Tells images like those that the CNN was trained on from all others, having seen no others."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 from foveal.hardware.support.read_only import ReadOnly
-from foveal.networks.scnn.parameters import Parameters
+from foveal.networks.scnn.parameters import Parameters, average_pool
 
 RANK = 32
 MAX_BASIS_VALUES = 2**23
@@ -19,13 +20,22 @@ MOST_UNFAMILIAR = 8.0
 
 def watched_layers(parameters: Parameters) -> tuple[str, ...]:
     """The last layer tells shapes apart, and the one before it textures."""
-    return parameters.layers[:0:-1][:2]
+    return parameters.names[:0:-1][:2]
 
 
 def signature(parameters: Parameters, counts: dict[str, np.ndarray]) -> np.ndarray:
-    """The watched layers' pooled spike counts side by side, each scaled to length 1."""
-    layers = enumerate(watched_layers(parameters), 1)
-    return np.hstack([_unit(parameters.pooled(counts[name], depth)) for depth, name in layers])
+    """The watched layers' counts side by side, on the read-out's grid, each scaled to length 1."""
+    parts, window = [], 1
+    for name, reader in zip(watched_layers(parameters), parameters.stages[::-1], strict=False):
+        window *= reader.pool * reader.stride
+        pooled = average_pool(counts[name], reader.source, window)
+        parts.append(_unit(pooled.reshape(len(pooled), -1)))
+    return np.hstack(parts)
+
+
+def signature_size(parameters: Parameters) -> int:
+    sizes = {stage.name: math.prod(stage.shape) for stage in parameters.stages}
+    return signature(parameters, {name: np.zeros((1, n)) for name, n in sizes.items()}).shape[1]
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,12 +1,12 @@
 """About how much memory training a CNN takes. The factors are from measured peaks."""
 
 import math
-from itertools import pairwise
+from collections.abc import Sequence
 
 from foveal.hardware.fast.engine import BYTES_PER_SPIKE
-from foveal.networks.scnn.parameters import Shape, layer_shapes
+from foveal.networks.scnn.layers import Stage
 
-BYTES_PER_WEIGHT = 600
+BYTES_PER_FOLDED_WEIGHT = 150
 """The optimizer's copies are the least of it: the engine lays a folded kernel out row by row."""
 BYTES_PER_NEURON = 250
 BYTES_PER_ACTIVITY = 20
@@ -15,20 +15,18 @@ BYTES_PER_INITIAL_ACTIVITY = 36
 
 
 def training_bytes(
-    input_shape: Shape,
-    filters: tuple[int, ...],
+    stages: Sequence[Stage],
     *,
-    n_classes: int,
     batch_size: int,
     steps: int,
     n_initial: int,
     n_validation: int,
 ) -> int:
     """`n_initial` images scale the first weights, and `n_validation` calibrate the last."""
-    sizes = [math.prod(shape) for shape in (input_shape, *layer_shapes(input_shape, filters)[:-1])]
-    weights = sum(9 * a * b for a, b in pairwise((input_shape[2], *filters)))
+    sizes, n_classes = [math.prod(stage.source) for stage in stages], stages[-1].filters
+    weights = sum(math.prod(stage.kernel_shape) * stage.pool**2 for stage in stages[:-1])
     starting = BYTES_PER_INITIAL_ACTIVITY * n_initial * max(sizes)
-    network = BYTES_PER_WEIGHT * weights + BYTES_PER_NEURON * sum(sizes)
+    network = BYTES_PER_FOLDED_WEIGHT * weights + BYTES_PER_NEURON * sum(sizes)
     descending = BYTES_PER_ACTIVITY * (batch_size * sum(sizes) + n_classes * sizes[-1])
     # Calibration keeps the padded output of every validation image, and then a joined copy.
     outputs = n_validation * 4 * (2 * n_classes + 16)

@@ -1,36 +1,50 @@
-"""The running form of the CNN, in which each pool is folded into the connection after it."""
+"""The running form of the CNN. Loihi cannot pool, so each pool is folded into the next weights."""
 
 import numpy as np
 from foveal.hardware.graph import Axis, Graph, Layer, Projection
-from foveal.networks.scnn.parameters import NEURONS, Parameters, Shape
-
-
-def fold_kernel(kernel: np.ndarray) -> np.ndarray:
-    """The 6x6 kernel of stride 2 that equals a 2x2 average pool followed by a 3x3 `kernel`."""
-    return kernel.repeat(2, axis=0).repeat(2, axis=1) / 4
-
-
-def fold_readout(readout: np.ndarray, shape: Shape) -> np.ndarray:
-    """The matrix over a layer's neurons that equals a 2x2 average pool followed by `readout`."""
-    rows, columns, channels = shape
-    pooled = readout.reshape(-1, rows // 2, columns // 2, channels)
-    spread = pooled.repeat(2, axis=1).repeat(2, axis=2) / 4
-    padded = np.pad(spread, [(0, 0), (0, rows % 2), (0, columns % 2), (0, 0)])
-    return padded.reshape(len(readout), -1)
+from foveal.networks.scnn.layers import Stage
+from foveal.networks.scnn.parameters import NEURONS, Parameters
 
 
 def running_graph(parameters: Parameters) -> Graph:
     """The network as every backend runs it."""
-    neuron, links = NEURONS[parameters.neuron], []
+    neuron, (*hidden, last) = NEURONS[parameters.neuron], parameters.stages
     layers = [Layer("input", parameters.input_shape, neuron, parameters.input_gain, bias=1)]
-    for k, (kernel, bias) in enumerate(zip(parameters.kernels, parameters.biases, strict=True)):
+    links = []
+    for stage, kernel, bias in zip(hidden, parameters.kernels, parameters.biases, strict=True):
         # Nengo warns unless an input of 1 makes every neuron fire. The weights undo this gain.
-        gain, pool = 2 + max(0.0, -float(bias.min())), 2 if k else 1
-        layers.append(Layer(parameters.layers[k + 1], parameters.shapes[k], neuron, gain, bias))
-        down, across = (Axis.of(n * pool, 3 * pool, pool, "same") for n in parameters.shapes[k][:2])
-        weights = (fold_kernel(kernel) if k else kernel) / gain
-        links.append(
-            Projection(layers[-2], layers[-1], weights, (down, across), parameters.synapse)
-        )
-    links.append(Projection(layers[-1], None, fold_readout(parameters.readout, layers[-1].shape)))
+        gain = 2 + max(0.0, -float(bias.min()))
+        layers.append(Layer(stage.name, stage.shape, neuron, gain, bias))
+        if stage.is_dense and stage.source[:2] == (1, 1):
+            weights, axes = fold_matrix(stage, kernel), None
+        else:
+            # Even a dense layer is best run as a convolution. On Loihi it then takes an axon for
+            # each pixel and not for each neuron, and the weights that a pool repeats are shared.
+            weights, axes = fold_kernel(stage, kernel)
+        links.append(Projection(layers[-2], layers[-1], weights / gain, axes, parameters.synapse))
+    links.append(Projection(layers[-1], None, fold_matrix(last, parameters.readout.T)))
     return Graph(tuple(layers), tuple(links), name="spiking CNN")
+
+
+def fold_kernel(stage: Stage, kernel: np.ndarray) -> tuple[np.ndarray, tuple[Axis, Axis]]:
+    """The one convolution that equals the stage's pool followed by its `kernel`."""
+    pool, margins, axes = stage.pool, [], []
+    for axis in stage.axes:
+        # Where the padding is uneven, zeros before the kernel keep it in line with the pool.
+        lead = (pool - 1) * (axis.overhang % 2)
+        margins.append((lead, 0))
+        axes.append(
+            Axis(axis.n_in * pool, axis.n_out, axis.width * pool + lead, axis.stride * pool)
+        )
+    return np.pad(_spread(kernel, pool), [*margins, (0, 0), (0, 0)]), (axes[0], axes[1])
+
+
+def fold_matrix(stage: Stage, weights: np.ndarray) -> np.ndarray:
+    """The matrix (filters, source neurons) that equals a dense stage's pool and `weights`."""
+    spread = _spread(weights.reshape(stage.kernel_shape), stage.pool)
+    dropped = [(0, side % stage.pool) for side in stage.source[:2]]
+    return np.pad(spread, [*dropped, (0, 0), (0, 0)]).reshape(-1, stage.filters).T
+
+
+def _spread(kernel: np.ndarray, pool: int) -> np.ndarray:
+    return kernel.repeat(pool, axis=0).repeat(pool, axis=1) / pool**2

@@ -1,15 +1,17 @@
 """What defines a spiking CNN."""
 
+import functools
 import math
 from dataclasses import dataclass
-from itertools import pairwise
 
 import nengo
 import numpy as np
 from foveal.hardware.backend import MAX_STEPS
+from foveal.hardware.graph import Shape
 from foveal.hardware.neurons import QuantizedLIF
 from foveal.hardware.support.errors import FovealError, check_count, check_positive, look_up
 from foveal.hardware.support.read_only import ReadOnly
+from foveal.networks.scnn.layers import Stage, stages
 
 AMPLITUDE = 0.01
 """A neuron that fires at 100 Hz puts out 1 on average."""
@@ -19,36 +21,23 @@ NEURONS = {
     "lif": nengo.LIF(amplitude=AMPLITUDE, initial_state={"voltage": nengo.dists.Choice([0])}),
 }
 
-Shape = tuple[int, int, int]
-
-
-def layer_shapes(input_shape: Shape, filters: tuple[int, ...]) -> list[Shape]:
-    """Rows, columns and channels of each convolutional layer, and then of the last pool."""
-    rows, columns, _ = input_shape
-    if min(rows, columns) < 2 ** len(filters):
-        least = 2 ** len(filters)
-        raise FovealError(
-            f"{len(filters)} layers need inputs of at least {least}x{least}, not {rows}x{columns}; "
-            "use fewer layers or larger images"
-        )
-    return [(rows >> k, columns >> k, n) for k, n in enumerate((*filters, filters[-1]))]
-
 
 @dataclass(frozen=True, eq=False)
 class Parameters(ReadOnly):
     """Weights turn a layer's output into the next one's current, in units of its threshold."""
 
     input_shape: Shape
+    layers: str
     neuron: str
     """A key of `NEURONS`."""
     input_gain: float
     """An input of x gives its neuron the current 1 + input_gain * x."""
     kernels: tuple[np.ndarray, ...]
-    """Each (3, 3, channels, filters)."""
+    """Each (rows, columns, channels, filters). A dense layer's covers the whole of its input."""
     biases: tuple[np.ndarray, ...]
     """Each (filters,)."""
     readout: np.ndarray
-    """(classes, units of the last pool)."""
+    """(classes, units of the last layer after its pool)."""
     synapse: float = 0.005
     steps: int = 60
     settling: int = 20
@@ -62,25 +51,23 @@ class Parameters(ReadOnly):
         check_count("settling", self.settling, least=0)
         if self.synapse is not None:
             check_positive("synapse", self.synapse)
-        channels = (self.input_shape[2], *self.filters)
-        wanted = [(3, 3, *pair) for pair in pairwise(channels)]
-        units = math.prod(self.shapes[-1])
-        if [k.shape for k in self.kernels] != wanted or self.readout.shape[1:] != (units,):
+        *hidden, last = self.stages
+        wanted = [stage.kernel_shape for stage in hidden] + [(stage.filters,) for stage in hidden]
+        weights = (*self.kernels, *self.biases, self.readout)
+        if [each.shape for each in weights] != [*wanted, (last.filters, math.prod(last.pooled))]:
             raise FovealError("the shapes of the weights do not fit together")
-        if not all(np.isfinite(w).all() for w in (*self.kernels, *self.biases, self.readout)):
+        if not all(np.isfinite(each).all() for each in weights):
             raise FovealError("some weights are NaN or infinite")
 
     @property
-    def filters(self) -> tuple[int, ...]:
-        return tuple(len(bias) for bias in self.biases)
+    def stages(self) -> tuple[Stage, ...]:
+        """One for each kernel, and lastly the read-out."""
+        return stages(self.layers, self.input_shape, len(self.readout))
 
     @property
-    def shapes(self) -> list[Shape]:
-        return layer_shapes(self.input_shape, self.filters)
-
-    @property
-    def layers(self) -> tuple[str, ...]:
-        return ("input", *(f"conv{k + 1}" for k in range(len(self.kernels))))
+    def names(self) -> tuple[str, ...]:
+        """Of the layers of neurons."""
+        return ("input", *(stage.name for stage in self.stages[:-1]))
 
     def logits(self, output: np.ndarray) -> np.ndarray:
         """The mean of an output (items, steps, classes) over its later steps.
@@ -91,11 +78,13 @@ class Parameters(ReadOnly):
         settling = min(self.settling, self.settling * steps // self.steps)
         return output[:, settling:].mean(axis=1, dtype=np.float64)
 
-    def pooled(self, counts: np.ndarray, depth: int = 1) -> np.ndarray:
-        """The counts of the layer `depth` from the end, averaged onto the last pool's grid."""
-        rows, columns, _ = self.shapes[-1]
-        grid = counts.reshape(-1, *self.shapes[-1 - depth])[:, : rows << depth, : columns << depth]
-        for _ in range(depth):
-            pairs = np.add(grid[:, ::2], grid[:, 1::2], dtype=np.float32)
-            grid = pairs[:, :, ::2] + pairs[:, :, 1::2]
-        return grid.reshape(len(grid), -1) / 4**depth
+
+def average_pool(values: np.ndarray, shape: Shape, window: int) -> np.ndarray:
+    """Some items' values over a layer of `shape`, as means (items, rows, columns, channels)."""
+    down, across = (min(window, side) for side in shape[:2])
+    grid = values.reshape(-1, *shape)[:, : shape[0] // down * down, : shape[1] // across * across]
+    # Adding strided views is several times quicker than a mean over axes of their own.
+    add = functools.partial(np.add, dtype=np.float32)
+    grid = functools.reduce(add, (grid[:, k::down] for k in range(down)))
+    grid = functools.reduce(add, (grid[:, :, k::across] for k in range(across)))
+    return np.divide(grid, down * across, dtype=np.float32)

@@ -74,7 +74,7 @@ def keras_rate(parameters: Parameters, inputs: np.ndarray, labels: np.ndarray) -
 
     recipe, layers, neuron = Recipe(), tf.keras.layers, stepped_rate(20.0, 2, 10.0)
     stack = [layers.Activation(lambda x: neuron(1 + parameters.input_gain * x))]
-    for filters in parameters.filters:
+    for filters in map(len, parameters.biases):
         penalty = tf.keras.regularizers.L2(1e-6)
         stack += [
             layers.Conv2D(

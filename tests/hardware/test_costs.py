@@ -5,7 +5,7 @@ import pytest
 from foveal.hardware.circuit import Record
 from foveal.hardware.costs import count_costs
 from foveal.hardware.fast.backend import Fast
-from foveal.networks.scnn.network import fold_kernel, fold_readout, running_graph
+from foveal.networks.scnn.network import running_graph
 from nengo.builder.transforms import conv2d
 
 from tests.circuits import random_cnn, random_inputs
@@ -17,15 +17,15 @@ def test_costs_equal_a_count_over_binary_spikes_and_weights():
     pruned[0, :, 1] = 0
     parameters = replace(parameters, kernels=(parameters.kernels[0], pruned))
     circuit = running_graph(parameters)
-    record = Record(spikes=parameters.layers, totals=True)
+    record = Record(spikes=parameters.names, totals=True)
     response = Fast(circuit, 30, record).run(random_inputs(circuit, 4))
-    first, second, third = (response.spikes[name].astype(float) for name in parameters.layers)
+    first, second, third = (response.spikes[name].astype(float) for name in parameters.names)
 
-    kernels = [1.0 * (k != 0) for k in (parameters.kernels[0], fold_kernel(parameters.kernels[1]))]
+    kernels = [1.0 * (k != 0) for k in (parameters.kernels[0], circuit.projections[1].weights)]
     operations = (
         conv2d(first.reshape(-1, 11, 10, 1), kernels[0], "SAME").sum()
         + conv2d(second.reshape(-1, 11, 10, 3)[:, :10], kernels[1], "SAME", (2, 2)).sum()
-        + (third @ (fold_readout(parameters.readout, (5, 5, 5)) != 0).T).sum()
+        + (third @ (circuit.projections[2].weights != 0).T).sum()
     )
     activations = np.concatenate([first, second, third], axis=2)
     costs = count_costs(circuit, response.totals, steps=4 * 30, images=4)

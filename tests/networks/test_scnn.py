@@ -9,20 +9,33 @@ from foveal.networks.scnn.descent import Descent, Recipe
 from foveal.networks.scnn.network import running_graph
 from foveal.networks.scnn.parameters import NEURONS
 from foveal.networks.scnn.unfolded import unfold
+from hypothesis import example, given
 from scipy.signal import correlate
 
-from tests.circuits import random_cnn
+from tests.circuits import random_cnn, random_cnns
 
 
 def plain_logits(parameters, image, rate):
-    """The rate network, from its definition."""
+    """The rate network, from the definition of its layers."""
     activity = rate(1 + parameters.input_gain * image)
-    for kernel, bias in zip(parameters.kernels, parameters.biases, strict=True):
-        padded = np.pad(activity, [(1, 1), (1, 1), (0, 0)])
+    weights = zip(parameters.kernels, parameters.biases, strict=True)
+    for word in parameters.layers.split("-"):
+        if word[0] == "p":
+            side = int(word[1:])
+            rows, columns = (n // side * side for n in activity.shape[:2])
+            corners = np.ndindex(side, side)
+            activity = np.mean([activity[y:rows:side, x:columns:side] for y, x in corners], axis=0)
+            continue
+        kernel, bias = next(weights)
+        if word[0] == "d":
+            activity = rate(np.tensordot(activity, kernel, 3) + bias)[None, None]
+            continue
+        stride = int(word.partition("s")[2] or 1)
+        # "Same" padding as TensorFlow defines it: what the last window lacks, split in two.
+        lacking = [max(len(kernel) - (n % stride or stride), 0) for n in activity.shape[:2]]
+        padded = np.pad(activity, [*((n // 2, n - n // 2) for n in lacking), (0, 0)])
         maps = [correlate(padded, one, "valid")[..., 0] for one in np.moveaxis(kernel, 3, 0)]
-        fired = rate(np.stack(maps, axis=-1) + bias)
-        rows, columns = fired.shape[0] // 2 * 2, fired.shape[1] // 2 * 2
-        activity = sum(fired[y:rows:2, x:columns:2] for y in (0, 1) for x in (0, 1)) / 4
+        activity = rate(np.stack(maps, axis=-1)[::stride, ::stride] + bias)
     return parameters.readout @ activity.ravel()
 
 
@@ -31,10 +44,12 @@ def rate_of(neuron):
 
 
 @pytest.mark.filterwarnings("ignore:divide by zero")
-@pytest.mark.parametrize("shape", [(8, 8, 1), (15, 11, 2), (14, 23, 1)])
-def test_both_forms_compute_the_papers_network(shape):
-    parameters = random_cnn(shape, (3, 4, 5))
-    image = np.random.default_rng(0).random(shape)
+@given(random_cnns())
+@example(random_cnn((8, 8, 1), (3, 4, 5)))
+@example(random_cnn((15, 11, 2), (3, 4, 5)))
+@example(random_cnn((14, 23, 1), (3, 4, 5)))
+def test_both_forms_compute_what_the_layers_say(parameters):
+    image = np.random.default_rng(0).random(parameters.input_shape)
     neuron = nengo.LIFRate(amplitude=0.01)
     folded, unfolded = (
         write_circuit(running_graph(replace(parameters, synapse=None))),
@@ -47,11 +62,12 @@ def test_both_forms_compute_the_papers_network(shape):
         with nengo.Simulator(form.network, progress_bar=False) as simulator:
             simulator.step()
         expected = plain_logits(parameters, image, rate_of(neuron))
-        np.testing.assert_allclose(simulator.data[probe][0], expected, rtol=1e-4)
+        np.testing.assert_allclose(simulator.data[probe][0], expected, rtol=1e-4, atol=1e-6)
 
 
-def test_nengo_dl_computes_it_too_and_changes_every_weight():
-    parameters = random_cnn((15, 11, 1), (3, 4))
+@pytest.mark.parametrize("layers", ["3c3-p2-4c3-p2", "3c2-3c5s2-p3-d6-d5"])
+def test_nengo_dl_computes_it_too_and_changes_every_weight(layers):
+    parameters = random_cnn((15, 11, 1), layers)
     images = np.random.default_rng(0).random((5, 15, 11, 1), np.float32)
     with Descent(parameters, Recipe(batch_size=4), total_steps=10) as descent:
         expected = [plain_logits(parameters, image, rate_of(NEURONS["loihi"])) for image in images]

@@ -23,7 +23,10 @@ def test_train_then_evaluate(run, tmp_path):
         for line in done.stderr.splitlines()
     )
     model = foveal.load(path)
-    assert (model.encoder_, model.parameters_.filters) == (foveal.RankOrder(["midget-on"]), (4, 6))
+    assert (model.encoder_, model.parameters_.layers) == (
+        foveal.RankOrder(["midget-on"]),
+        "4c3-p2-6c3-p2",
+    )
 
     result, test = json.loads(run("evaluate", path, "--json")[1]), foveal.load_dataset()[1]
     assert (result["backend"], result["n_images"]) == ("fast", 1000)
