@@ -28,6 +28,7 @@ from .networks.diehl_cook.stdp import TripletSTDP as TripletSTDP
 from .report import figures as figures
 from .report.page import write_report as write_report
 from .report.sheet import encoding_sheet as encoding_sheet
+from .retina.cells import GanglionCell as GanglionCell
 from .spike_input import RankSpikes as RankSpikes
 from .workflows.demonstration import demo as demo
 from .workflows.deployment import deploy as deploy

@@ -1,16 +1,18 @@
 """Encoders turn images into the inputs of a network: (images, rows, columns, channels), 0 to 1."""
 
 import dataclasses
+import functools
+import itertools
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from foveal import retina
-from foveal.data.arrays import Size
+from foveal.hardware.graph import Shape
 from foveal.hardware.support.errors import (
     FovealError,
     check_count,
@@ -20,11 +22,22 @@ from foveal.hardware.support.errors import (
 )
 from foveal.hardware.support.memory import check_memory
 from foveal.hardware.support.threads import in_parallel
-from foveal.retina.cells import as_intensity, cell_names
+from foveal.retina.cells import (
+    OPPONENT_CELLS,
+    Cell,
+    Cells,
+    GanglionCell,
+    as_intensity,
+    brightness,
+    checked_cells,
+    resolve,
+)
 from foveal.retina.rank_order import FLOOR, ROUNDING
 
 CHUNK_PIXELS = 2**17
 """As much as stays in a CPU's cache through an encoder's passes."""
+
+Channel = tuple[GanglionCell, ...]
 
 
 @dataclass(frozen=True)
@@ -34,42 +47,46 @@ class Encoder(ABC):
     deskew: bool = field(default=False, kw_only=True)
 
     def __call__(self, images: np.ndarray) -> np.ndarray:
-        """Encode a batch (images, rows, columns) of uint8, or of floats from 0 to 1."""
+        """Encode a batch (images, rows, columns), in colour with 3 more, of uint8 or of 0 to 1."""
         images = np.asarray(images)
-        if images.ndim != 3 or not images.size:
-            raise FovealError(f"an encoder takes (images, rows, columns), not {images.shape}")
+        if images.ndim < 3 or images.shape[3:] not in ((), (3,)) or not images.size:
+            raise FovealError(
+                f"an encoder takes (images, rows, columns) or those and 3, not {images.shape}"
+            )
         shape = (len(images), *self.output_shape(images.shape[1:]))
         check_memory(f"encoding to {shape}", 4 * math.prod(shape), "give fewer or smaller images")
         step = 1 + CHUNK_PIXELS // images[0].size
-        prepare = retina.deskew if self.deskew else as_intensity
         encoded = np.empty(shape, np.float32)
 
         def work(part: slice) -> None:
             given, own = images[part], encoded[part]
             for k in range(0, len(given), step):
-                own[k : k + step] = self._encode(prepare(given[k : k + step]))
+                own[k : k + step] = self._encode(self._upright(as_intensity(given[k : k + step])))
 
         in_parallel(work, len(images), grain=step)
         return encoded
 
-    def output_shape(self, size: Size) -> tuple[int, int, int]:
-        """The rows, columns and channels that it makes of an image of (rows, columns)."""
-        return size[0], size[1], 1
+    def _upright(self, images: np.ndarray) -> np.ndarray:
+        return retina.deskew(images, colour=images.ndim == 4) if self.deskew else images
+
+    @abstractmethod
+    def output_shape(self, size: Sequence[int]) -> Shape:
+        """The rows, columns and channels that it makes of an image of that shape."""
 
     @abstractmethod
     def _encode(self, images: np.ndarray) -> np.ndarray: ...
 
     def __str__(self) -> str:
         """Its name, if it has one, with whatever else sets it apart."""
-        own = dataclasses.asdict(self)
+        own = vars(self)
         name = next(
             n
             for n, e in reversed(ENCODERS.items())
             if type(e) is type(self) and getattr(e, "stride", 1) == 1
         )
-        usual = dataclasses.asdict(ENCODERS[name])
+        usual = vars(ENCODERS[name])
         changes = [
-            f"{key}={'+'.join(v) if key == 'cells' else v}"
+            f"{key}={'+'.join(map(str, v)) if key == 'cells' else v}"
             for key, v in own.items()
             if v != usual[key]
         ]
@@ -89,23 +106,26 @@ class Pixels(Encoder):
     def __post_init__(self) -> None:
         object.__setattr__(self, "stride", check_count("stride", self.stride))
 
-    def output_shape(self, size: Size) -> tuple[int, int, int]:
-        if self.stride > min(size):
+    def output_shape(self, size: Sequence[int]) -> Shape:
+        if self.stride > min(size[:2]):
             raise FovealError(f"a stride of {self.stride} leaves nothing of {size[0]}x{size[1]}")
-        return size[0] // self.stride, size[1] // self.stride, 1
+        return size[0] // self.stride, size[1] // self.stride, math.prod(size[2:])
 
     def _encode(self, images: np.ndarray) -> np.ndarray:
         step = self.stride
         if step > 1:
-            rows, columns = (side // step * step for side in images.shape[1:])
+            rows, columns = (side // step * step for side in images.shape[1:3])
             corners = np.ndindex(step, step)
             images = np.mean([images[:, y:rows:step, x:columns:step] for y, x in corners], axis=0)
-        return images[..., None]
+        return images.reshape(*images.shape[:3], -1)
 
 
 @dataclass(frozen=True)
 class Prewitt(Encoder):
-    """Rectified edges of both signs at every `stride`-th pixel: two channels an orientation."""
+    """Rectified edges of both signs at every `stride`-th pixel: two channels an orientation.
+
+    In colour, each of red, green and blue has those channels.
+    """
 
     stride: int = 1
     orientations: int = 2
@@ -114,32 +134,70 @@ class Prewitt(Encoder):
         for name in ("stride", "orientations"):
             object.__setattr__(self, name, check_count(name, getattr(self, name)))
 
-    def output_shape(self, size: Size) -> tuple[int, int, int]:
-        return -(-size[0] // self.stride), -(-size[1] // self.stride), 2 * self.orientations
+    def output_shape(self, size: Sequence[int]) -> Shape:
+        channels = 2 * self.orientations * math.prod(size[2:])
+        return -(-size[0] // self.stride), -(-size[1] // self.stride), channels
 
     def _encode(self, images: np.ndarray) -> np.ndarray:
+        if images.ndim == 4:
+            return np.concatenate(list(map(self._encode, np.moveaxis(images, 3, 0))), axis=3)
         edges = retina.prewitt_edges(images, orientations=self.orientations)
         return edges[:, :: self.stride, :: self.stride]
 
 
 @dataclass(frozen=True)
 class RetinalEncoder(Encoder):
-    cells: Iterable[str] = ("midget-off",)
+    """The `cells` that see brightness share one channel, unless `separate` gives each its own.
+
+    Each that sees colour has a channel to itself. If there is none of those, the four opponent
+    cells join in for colour images.
+    """
+
+    cells: Cells = ("midget-off",)
+    separate: bool = field(default=False, kw_only=True)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "cells", cell_names(self.cells))
+        object.__setattr__(self, "cells", checked_cells(self.cells))
+
+    def output_shape(self, size: Sequence[int]) -> Shape:
+        return size[0], size[1], sum(map(len, self.channels(colour=len(size) == 3)))
+
+    def channels(self, *, colour: bool) -> tuple[list[Channel], list[Channel]]:
+        """The cells in each channel for brightness, and in each for colour."""
+        return _channels(checked_cells(self.cells), self.separate, colour)
+
+    def _responses(self, images: np.ndarray, channel: Channel) -> np.ndarray:
+        return retina.ganglion_responses(images, cells=channel, colour=images.ndim == 4)
+
+
+@functools.lru_cache(maxsize=64)
+def _channels(
+    cells: tuple[Cell, ...], separate: bool, colour: bool
+) -> tuple[list[Channel], list[Channel]]:
+    grey = tuple(cell for cell in resolve(cells) if not cell.sees_colour)
+    chromatic = [cell for cell in resolve(cells) if cell.sees_colour]
+    if colour and not chromatic:
+        chromatic = list(OPPONENT_CELLS.values())
+    shared: list[Channel] = [(cell,) for cell in grey] if separate or not grey else [grey]
+    return shared, [(cell,) for cell in chromatic]
 
 
 @dataclass(frozen=True)
 class DoG(RetinalEncoder):
-    """The strongest cell's response at each pixel, as a share of the image's strongest."""
+    """In each channel, the strongest cell's response at each pixel.
+
+    Responses to contrast are shares of the image's strongest. Cells that respond to a plain field
+    keep a fixed scale, so that a dark or pale colour stays so.
+    """
 
     def _encode(self, images: np.ndarray) -> np.ndarray:
-        response = retina.combine(retina.ganglion_responses(images, cells=self.cells))
-        response[response < ROUNDING] = 0
-        return (response / np.maximum(response.max(axis=(1, 2), keepdims=True), ROUNDING))[
-            ..., None
-        ]
+        channels = list(itertools.chain(*self.channels(colour=images.ndim == 4)))
+        maps = np.stack([retina.combine(self._responses(images, each)) for each in channels], 1)
+        maps[maps < ROUNDING] = 0
+        fixed = np.array([min(cell.full_scale for cell in each) for each in channels], np.float32)
+        strongest = maps.max(axis=(2, 3)).max(axis=1, where=fixed == 0, initial=ROUNDING)
+        maps /= np.where(fixed > 0, fixed, strongest[:, None])[..., None, None]
+        return np.moveaxis(np.minimum(maps, 1, out=maps), 1, 3)
 
 
 @dataclass(frozen=True)
@@ -153,13 +211,21 @@ class RankOrder(RetinalEncoder):
         object.__setattr__(self, "floor", check_fraction("floor", self.floor))
 
     def _encode(self, images: np.ndarray) -> np.ndarray:
-        responses = retina.ganglion_responses(images, cells=self.cells)
-        return retina.rank_image(retina.rank_order(responses, floor=self.floor))[..., None]
+        return self._ranked(images, list(itertools.chain(*self.channels(colour=images.ndim == 4))))
+
+    def _ranked(self, images: np.ndarray, channels: list[Channel]) -> np.ndarray:
+        """One code for all the cells, with at most a spike for each pixel of each channel."""
+        responses = self._responses(images, sum(channels, ()))
+        code = retina.rank_order(responses, floor=self.floor, per_pixel=len(channels))
+        return _paint(code, channels)
 
 
 @dataclass(frozen=True)
 class FoCal(RankOrder):
-    """The rank code with lateral inhibition, from at most the share `keep` of the cells."""
+    """The rank code with lateral inhibition, from at most the share `keep` of the cells.
+
+    The inhibition acts among the cells that see brightness. Any others have a plain rank code.
+    """
 
     keep: float = 0.3
 
@@ -168,8 +234,20 @@ class FoCal(RankOrder):
         object.__setattr__(self, "keep", check_share("keep", self.keep))
 
     def _encode(self, images: np.ndarray) -> np.ndarray:
-        code = retina.focal(images, cells=self.cells, keep=self.keep, floor=self.floor)
+        shared, chromatic = self.channels(colour=images.ndim == 4)
+        parts = [self._ranked(images, chromatic)] if chromatic else []
+        if shared:
+            grey = brightness(images) if images.ndim == 4 else images
+            code = retina.focal(grey, cells=sum(shared, ()), keep=self.keep, floor=self.floor)
+            parts.insert(0, _paint(code, shared))
+        return np.concatenate(parts, axis=3)
+
+
+def _paint(code: retina.RankCode, channels: list[Channel]) -> np.ndarray:
+    if len(channels) == 1:
         return retina.rank_image(code)[..., None]
+    by_type, starts = retina.rank_image(code, by_type=True), np.cumsum([0, *map(len, channels)])
+    return np.moveaxis(np.maximum.reduceat(by_type, starts[:-1], axis=1), 1, 3)
 
 
 ENCODERS: dict[str, Encoder] = {
@@ -208,4 +286,8 @@ def change_encoder(encoder: Encoder, changes: dict[str, Any], *, any_type: bool 
 
 def restore_encoder(description: dict[str, Any]) -> Encoder:
     settings = dict(description)
+    if "cells" in settings:
+        settings["cells"] = [
+            c if isinstance(c, str) else GanglionCell(**c) for c in settings["cells"]
+        ]
     return look_up("encoder", settings.pop("type"), _TYPES)(**settings)

@@ -1,16 +1,16 @@
 """The retina's view of one picture, after Gupta and Bhattacharya's Figures 5 to 7."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from foveal import retina
+from foveal.classifiers.encoders import RankOrder
 from foveal.hardware.support.errors import FovealError, check_share
 from foveal.hardware.support.memory import check_memory
 from foveal.report.figures import panels, show
-from foveal.retina.cells import cell_names
+from foveal.retina.cells import Cells, brightness
 
 SHARES = (0.1, 0.2, 0.3, 1.0)
 LEAST_SIDE = 7
@@ -27,43 +27,51 @@ class Reconstruction(NamedTuple):
 def encoding_sheet(
     image: np.ndarray,
     *,
-    cells: str | Iterable[str] = tuple(retina.CELLS),
+    cells: Cells = tuple(retina.CELLS),
     focal: bool = False,
     keep: float = 1.0,
 ) -> tuple[Figure, list[Reconstruction]]:
     """Responses, their combination, the rank image, and reconstructions from shares of the spikes.
 
-    `keep` cuts the code to that share of its spikes first.
+    `keep` cuts the code to that share of its spikes first. For an image in colour, (rows,
+    columns, 3), the opponent cells' responses are drawn too. The rest is of its brightness.
     """
-    names = cell_names(cells)
+    colour, picture = image.ndim == 3, retina.as_intensity(image)
+    image = brightness(picture) if colour else picture
+    shared, chromatic = RankOrder(cells).channels(colour=colour)
+    if not shared:
+        raise FovealError("the sheet needs a cell type that sees brightness, such as midget-off")
+    names, opponents = shared[0], sum(chromatic, ())
     if min(image.shape) < LEAST_SIDE:
         raise FovealError(f"the picture must be at least {LEAST_SIDE}x{LEAST_SIDE} pixels")
     what = "drawing a picture of {}x{}".format(*image.shape)
-    check_memory(what, BYTES_PER_PIXEL * image.size, "use a smaller size")
-    responses = retina.ganglion_responses(image, cells=names)
+    check_memory(what, BYTES_PER_PIXEL * picture.size, "use a smaller size")
+    responses = retina.ganglion_responses(picture, cells=names + opponents, colour=colour)
+    in_grey = responses[: len(names)]
     if focal:
         code = retina.focal(image, cells=names, keep=keep)
     else:
-        code = retina.rank_order(responses, floor=0).first(check_share("keep", keep))
+        code = retina.rank_order(in_grey, floor=0).first(check_share("keep", keep))
 
-    figure, axes = panels(3, 4, 2.8, 2.8 * np.clip(image.shape[0] / image.shape[1], 0.3, 2) + 0.45)
+    height = 2.8 * np.clip(image.shape[0] / image.shape[1], 0.3, 2) + 0.45
+    figure, axes = panels(-(-len(responses) // 4) + 2, 4, 2.8, height)
     for plot in axes.flat:
         plot.set_axis_off()
-    for plot, name, response in zip(axes[0], names, responses, strict=False):
+    for plot, cell, response in zip(axes.flat, names + opponents, responses, strict=False):
         extent = np.abs(response).max() or 1
-        show(plot, response, name, cmap="RdBu_r", vmin=-extent, vmax=extent)
-    show(axes[1, 0], retina.as_intensity(image), "picture", vmin=0, vmax=1)
-    show(axes[1, 1], retina.combine(responses), "combination", cmap="magma")
+        show(plot, response, str(cell), cmap="RdBu_r", vmin=-extent, vmax=extent)
+    show(axes[-2, 0], picture, "picture", vmin=0, vmax=1)
+    show(axes[-2, 1], retina.combine(in_grey), "combination", cmap="magma")
     title = f"rank image{' with FoCal' * focal}, {code.count:,} spikes"
-    show(axes[1, 2], retina.rank_image(code), title, cmap="magma", vmin=0, vmax=1)
+    show(axes[-2, 2], retina.rank_image(code), title, cmap="magma", vmin=0, vmax=1)
 
     results = []
-    for plot, share in zip(axes[2], SHARES, strict=True):
+    for plot, share in zip(axes[-1], SHARES, strict=True):
         part = code.first(share)
-        picture = retina.reconstruct(part, cells=names, like=image)
+        rebuilt = retina.reconstruct(part, cells=names, like=image)
         results.append(
-            result := Reconstruction(share, int(part.count), *retina.quality(image, picture))
+            result := Reconstruction(share, int(part.count), *retina.quality(image, rebuilt))
         )
         title = f"{share:.0%} of the spikes\n{result.psnr:.1f} dB, SSIM {result.ssim:.2f}"
-        show(plot, picture, title, vmin=0, vmax=1)
+        show(plot, rebuilt, title, vmin=0, vmax=1)
     return figure, results

@@ -3,58 +3,176 @@
 import functools
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from foveal.hardware.support.errors import FovealError, look_up
+from foveal.hardware.support.errors import FovealError, check_count, check_positive, look_up
 from foveal.retina.separable import Taps, correlate
 
 MAX_INTENSITY = 1e12
 """Far larger pixels would overflow single precision in the filters."""
 
+Spectrum = tuple[float, float, float]
+"""The weights with which red, green and blue are summed."""
+LUMA: Spectrum = (0.299, 0.587, 0.114)
+DARK: Spectrum = (0.0, 0.0, 0.0)
+MAX_WIDTH = 4095
+
 
 @dataclass(frozen=True)
 class GanglionCell:
-    """A centre-surround receptive field. Lengths are in pixels."""
+    """A receptive field: a Gaussian centre, less a Gaussian surround. Lengths are in pixels.
+
+    Parameters
+    ----------
+    width : the odd side of the square to which both Gaussians are cut
+    centre_sigma : the centre's standard deviation
+    surround_ratio : the surround's standard deviation, as a multiple of the centre's
+    polarity : "on" if light in the centre excites it, or "off" for the negative of that
+    centre, surround : the weights of red, green and blue in each. By default both see brightness.
+    spacing : the rows and columns from one such cell to the next in FoCal's mosaic
+
+    Examples
+    --------
+    >>> wide = foveal.GanglionCell(15, 2.0, 3.0, "on")
+    >>> model = foveal.SpikingCNN(foveal.RankOrder(cells=["midget-off", wide]))
+    """
 
     width: int
     centre_sigma: float
     surround_ratio: float
     polarity: Literal["on", "off"]
+    centre: Spectrum = LUMA
+    surround: Spectrum = LUMA
+    spacing: tuple[int, int] = (1, 1)
+
+    def __post_init__(self) -> None:
+        look_up("polarity", self.polarity, {"on": 1, "off": -1})
+        if np.shape(self.spacing) != (2,):
+            raise FovealError(f"spacing must be rows and columns, not {self.spacing!r}")
+        vars(self).update(
+            width=check_count("width", self.width, most=MAX_WIDTH),
+            centre_sigma=check_positive("centre_sigma", self.centre_sigma),
+            surround_ratio=check_positive("surround_ratio", self.surround_ratio),
+            centre=_checked_spectrum("centre", self.centre),
+            surround=_checked_spectrum("surround", self.surround),
+            spacing=tuple(check_count("spacing", n, most=MAX_WIDTH) for n in self.spacing),
+        )
+        if self.width % 2 == 0:
+            raise FovealError(
+                f"a cell's width must be odd, so that it has a middle; not {self.width}"
+            )
+        if not self._norm > 1e-6:
+            raise FovealError("this cell's surround cancels its centre, so it would see nothing")
+
+    def __str__(self) -> str:
+        own = f"{self.polarity}-centre, {self.width} wide"
+        return next((name for name, cell in NAMED_CELLS.items() if cell == self), own)
+
+    @property
+    def sees_colour(self) -> bool:
+        return not {self.centre, self.surround} <= {LUMA, DARK}
+
+    @property
+    def full_scale(self) -> float:
+        """The largest response to a plain field of any colour. It is 0 if it sees only contrast."""
+        return float(np.maximum(self._signed_spectra.sum(axis=0), 0).sum() / self._norm)
 
     @functools.cached_property
     def taps(self) -> Taps:
-        """The centre and the surround as separable kernels, each cut to `width`."""
-        offsets = np.arange(self.width) - self.width // 2
-        sigmas = np.array([[1], [self.surround_ratio]]) * self.centre_sigma
-        gaussians = np.exp(-0.5 * (offsets / sigmas) ** 2)
-        gaussians /= gaussians.sum(axis=1, keepdims=True)
-        signed = gaussians * np.array([[1], [-1]] if self.polarity == "on" else [[-1], [1]])
-        return Taps(signed / np.linalg.norm(signed.T @ gaussians), gaussians)
+        """The centre and the surround as separable kernels, for an image in grey."""
+        return self._taps_for(self._signed_spectra.sum(axis=1).round(12))
 
     @property
     def kernel(self) -> np.ndarray:
-        """The receptive field, (width, width). It sums to 0 and has a norm of 1."""
+        """The receptive field in grey, (width, width). For the cells in `CELLS` it sums to 0."""
         return self.taps.down.T @ self.taps.across
 
+    def _taps_for(self, weights: np.ndarray) -> Taps:
+        """With those weights for the centre and the surround."""
+        return Taps(self._gaussians * (weights[:, None] / self._norm), self._gaussians)
+
+    @functools.cached_property
+    def colour_taps(self) -> list[Taps]:
+        """For each of red, green and blue."""
+        return [self._taps_for(weights) for weights in self._signed_spectra.T]
+
+    @property
+    def _signed_spectra(self) -> np.ndarray:
+        sign = 1 if self.polarity == "on" else -1
+        return sign * np.array([self.centre, np.negative(self.surround)])
+
+    @functools.cached_property
+    def _gaussians(self) -> np.ndarray:
+        offsets = np.arange(self.width) - self.width // 2
+        sigmas = np.array([[1], [self.surround_ratio]]) * self.centre_sigma
+        gaussians = np.exp(-0.5 * (offsets / sigmas) ** 2)
+        return gaussians / gaussians.sum(axis=1, keepdims=True)
+
+    @functools.cached_property
+    def _norm(self) -> float:
+        """Dividing by the kernel's length lets cells of different types be ranked together."""
+        spectra = self._signed_spectra
+        weights = spectra if self.sees_colour else spectra.sum(axis=1, keepdims=True).round(12)
+        overlaps = (self._gaussians @ self._gaussians.T) ** 2
+        return float(np.sqrt(max(np.sum(overlaps * (weights @ weights.T)), 0)))
+
+
+def _checked_spectrum(name: str, given: Any) -> tuple[float, ...]:
+    weights = np.asarray(given)
+    if weights.shape != (3,) or weights.dtype.kind not in "iuf" or not np.isfinite(weights).all():
+        raise FovealError(f"{name} must be the weights of red, green and blue, not {given!r}")
+    return tuple(map(float, weights))
+
+
+_RED, _GREEN, _BLUE, _YELLOW = (1, 0, 0), (0, 1, 0), (0, 0, 1), (0.5, 0.5, 0)
 
 CELLS = {
     "midget-off": GanglionCell(5, 0.8, 6.7, "off"),
     "midget-on": GanglionCell(11, 1.04, 6.7, "on"),
-    "parasol-off": GanglionCell(61, 8.0, 4.8, "off"),
-    "parasol-on": GanglionCell(243, 10.4, 4.8, "on"),
+    "parasol-off": GanglionCell(61, 8.0, 4.8, "off", spacing=(3, 5)),
+    "parasol-on": GanglionCell(243, 10.4, 4.8, "on", spacing=(3, 5)),
 }
+"""Gupta and Bhattacharya's four, which see contrast in brightness."""
+OPPONENT_CELLS = {
+    "red-green": GanglionCell(3, 0.5, 1, "on", _RED, _GREEN),
+    "green-red": GanglionCell(3, 0.5, 1, "on", _GREEN, _RED),
+    "blue-yellow": GanglionCell(3, 0.5, 1, "on", _BLUE, _YELLOW),
+    "yellow-blue": GanglionCell(3, 0.5, 1, "on", _YELLOW, _BLUE),
+}
+"""Single-opponent cells. They keep a region's mean colour, and are silent on grey."""
+NAMED_CELLS = {**CELLS, "luminance": GanglionCell(3, 0.5, 1, "on", LUMA, DARK), **OPPONENT_CELLS}
+
+Cell = str | GanglionCell
+Cells = Cell | Iterable[Cell]
 
 
-def cell_names(cells: str | Iterable[str]) -> tuple[str, ...]:
-    """The named cell types, checked, each once, and in the order of `CELLS`."""
-    names = [name.strip() for name in cells.split(",")] if isinstance(cells, str) else list(cells)
-    if not names:
-        raise FovealError(f"cells must name at least one of {', '.join(CELLS)}")
-    for name in names:
-        look_up("cell type", name, CELLS)
-    return tuple(name for name in CELLS if name in names)
+def checked_cells(cells: Cells) -> tuple[Cell, ...]:
+    """Each once: those with names in the order of `NAMED_CELLS`, and then the user's own."""
+    if isinstance(cells, str):
+        cells = [name.strip() for name in cells.split(",")]
+    given = list(cells) if isinstance(cells, Iterable) else [cells]
+    if not given:
+        raise FovealError(f"cells must name at least one of {', '.join(NAMED_CELLS)}")
+    own = [cell for cell in given if isinstance(cell, GanglionCell)]
+    for name in (cell for cell in given if not isinstance(cell, GanglionCell)):
+        look_up("cell type", name, NAMED_CELLS)
+    return *(name for name in NAMED_CELLS if name in given), *dict.fromkeys(own)
+
+
+def resolve(cells: Cells) -> tuple[GanglionCell, ...]:
+    return tuple(
+        dict.fromkeys(NAMED_CELLS[c] if isinstance(c, str) else c for c in checked_cells(cells))
+    )
+
+
+def grey_cells(cells: Cells) -> tuple[GanglionCell, ...]:
+    """For FoCal and reconstruction, which work on brightness."""
+    for cell in (types := resolve(cells)):
+        if cell.sees_colour:
+            raise FovealError(f"FoCal and reconstruction work in grey, and {cell} sees colour")
+    return types
 
 
 def as_intensity(image: np.ndarray) -> np.ndarray:
@@ -74,22 +192,42 @@ def as_intensity(image: np.ndarray) -> np.ndarray:
     return image.astype(np.float32, copy=False)
 
 
+def brightness(image: np.ndarray) -> np.ndarray:
+    """Of float images (..., 3) in red, green and blue."""
+    red, green, blue = np.moveaxis(image, -1, 0)
+    # In this form, the brightness of a grey pixel is exactly its level.
+    return green + LUMA[0] * (red - green) + LUMA[2] * (blue - green)
+
+
 def ganglion_responses(
-    image: np.ndarray, *, cells: str | Iterable[str] = tuple(CELLS)
+    image: np.ndarray, *, cells: Cells = tuple(CELLS), colour: bool = False
 ) -> np.ndarray:
     """Filter images (..., rows, columns) into responses (..., cell types, rows, columns).
 
-    An image's edge pixels are taken to go on for ever, so that its border is not seen as an edge.
+    With `colour`, the images have a last axis of red, green and blue as well. An image's edge
+    pixels are taken to go on for ever, so that its border is not seen as an edge.
 
     Reference: Gupta and Bhattacharya, "Implementing a foveal-pit inspired filter in a Spiking
     Convolutional Neural Network: a preliminary study", section II-B.
     """
     image = as_intensity(image)
-    batch = image.reshape(-1, *image.shape[-2:])
-    # The kernels sum to zero, so this changes nothing, except that flat images round to nothing.
-    batch = batch - batch[:, :1, :1]
-    maps = [correlate(batch, CELLS[name].taps, repeat_edge=True) for name in cell_names(cells)]
-    return np.stack(maps, axis=1).reshape(*image.shape[:-2], len(maps), *image.shape[-2:])
+    if colour and (image.ndim < 3 or image.shape[-1] != 3):
+        raise FovealError(f"colour images must be (..., rows, columns, 3), not {image.shape}")
+    grey = brightness(image) if colour else image
+    batch = grey.reshape(-1, *grey.shape[-2:])
+    # A kernel that sums to zero is not changed by this, except that flat images round to nothing.
+    centred = batch - batch[:, :1, :1]
+    planes = np.moveaxis(image, -1, 0).reshape(3, *batch.shape) if colour else ()
+
+    def respond(cell: GanglionCell) -> np.ndarray:
+        if colour and cell.sees_colour:
+            pairs = zip(planes, cell.colour_taps, strict=True)
+            return np.sum([correlate(p, t, repeat_edge=True) for p, t in pairs if t.down.any()], 0)
+        balanced = cell.centre == cell.surround
+        return correlate(centred if balanced else batch, cell.taps, repeat_edge=True)
+
+    maps = list(map(respond, resolve(cells)))
+    return np.stack(maps, axis=1).reshape(*grey.shape[:-2], len(maps), *grey.shape[-2:])
 
 
 def combine(responses: np.ndarray) -> np.ndarray:

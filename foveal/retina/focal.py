@@ -4,7 +4,6 @@ Reference: Bhattacharya and Furber (2010).
 """
 
 import functools
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -20,13 +19,11 @@ from foveal.hardware.jit.lanes import (
     store,
 )
 from foveal.hardware.support.errors import check_fraction, check_share
-from foveal.retina.cells import CELLS, as_intensity, cell_names
+from foveal.retina.cells import CELLS, Cells, GanglionCell, as_intensity, grey_cells, resolve
 from foveal.retina.rank_order import ROUNDING, RankCode
 from foveal.retina.separable import correlate
 
 WIDTH = 16
-PARASOL_SPACING = (3, 5)
-"""Rows and columns between parasol cells. Midget cells sit on every pixel."""
 
 
 class Mosaic(NamedTuple):
@@ -53,20 +50,16 @@ class Overlaps(NamedTuple):
     values: np.ndarray
 
 
-def spacing_of(name: str) -> tuple[int, int]:
-    return PARASOL_SPACING if name.startswith("parasol") else (1, 1)
-
-
-def count_cells(shape: tuple[int, ...], cells: str | Iterable[str] = tuple(CELLS)) -> int:
+def count_cells(shape: tuple[int, ...], cells: Cells = tuple(CELLS)) -> int:
     """How many cells FoCal has on an image of (rows, columns)."""
-    spacings = map(spacing_of, cell_names(cells))
+    spacings = (cell.spacing for cell in resolve(cells))
     return sum(-(-shape[0] // down) * -(-shape[1] // across) for down, across in spacings)
 
 
 def focal(
     image: np.ndarray,
     *,
-    cells: str | Iterable[str] = tuple(CELLS),
+    cells: Cells = tuple(CELLS),
     keep: float = 0.3,
     floor: float = 0.0,
 ) -> RankCode:
@@ -77,45 +70,45 @@ def focal(
     would do, once the image has lost its mean and is padded with zeros. Values may rise again after
     they have fallen: rank is the order of firing. It stops early under `floor` times the first.
     """
-    image, names = as_intensity(image), cell_names(cells)
+    image, types = as_intensity(image), grey_cells(cells)
     *batch, rows, columns = image.shape
     floor = check_fraction("floor", floor)
     flat = image.reshape(-1, rows, columns)
     flat = flat - flat.mean(axis=(1, 2), keepdims=True, dtype=np.float64).astype(np.float32)
-    mosaic, overlaps = _layout(names, rows, columns)
+    mosaic, overlaps = _layout(types, rows, columns)
 
     size = mosaic.line_start[-1]
     values = aligned_zeros(len(flat) * size, np.float32).reshape(len(flat), size)
     values[:] = -np.inf
     bounds = mosaic.line_start[mosaic.first_line]
-    for name, start, stop in zip(names, bounds, bounds[1:], strict=False):
-        down, across = spacing_of(name)
-        grid = correlate(flat, CELLS[name].taps, repeat_edge=False)[:, ::down, ::across]
+    for cell, start, stop in zip(types, bounds, bounds[1:], strict=False):
+        down, across = cell.spacing
+        grid = correlate(flat, cell.taps, repeat_edge=False)[:, ::down, ::across]
         values[:, start:stop].reshape(*grid.shape[:2], -1)[..., : grid.shape[2]] = grid
 
-    budget = round(check_share("keep", keep) * count_cells((rows, columns), names))
+    budget = round(check_share("keep", keep) * count_cells((rows, columns), types))
     order = np.full((len(flat), budget), -1, np.int32)
     fired = np.zeros((len(flat), budget), np.float32)
     peaks = aligned_zeros((len(mosaic.line_type) + 1) * WIDTH, np.float32)
     _fire_in_turn(values, mosaic, overlaps, rows, columns, floor, peaks, order, fired)
     return RankCode(
-        order.reshape(*batch, budget), fired.reshape(*batch, budget), (len(names), rows, columns)
+        order.reshape(*batch, budget), fired.reshape(*batch, budget), (len(types), rows, columns)
     )
 
 
 @functools.lru_cache(maxsize=4)
-def _layout(names: tuple[str, ...], rows: int, columns: int) -> tuple[Mosaic, Overlaps]:
-    spacing = np.array([spacing_of(name) for name in names])
+def _layout(types: tuple[GanglionCell, ...], rows: int, columns: int) -> tuple[Mosaic, Overlaps]:
+    spacing = np.array([cell.spacing for cell in types])
     grids = -(-np.array([rows, columns]) // spacing)
-    line_type = np.repeat(np.arange(len(names)), grids[:, 0])
+    line_type = np.repeat(np.arange(len(types)), grids[:, 0])
     line_start = np.concatenate([[0], np.cumsum(round_up(grids[line_type, 1], WIDTH))])
     mosaic = Mosaic(spacing, np.concatenate([[0], np.cumsum(grids[:, 0])]), line_type, line_start)
 
-    reach = np.zeros((len(names), len(names), 2), np.intp)
-    start, length = np.zeros((2, len(names), len(names)), np.intp)
+    reach = np.zeros((len(types), len(types), 2), np.intp)
+    start, length = np.zeros((2, len(types), len(types)), np.intp)
     tables: list[np.ndarray] = []
     for source, target in np.ndindex(start.shape):
-        overlap = _overlap(names[source], names[target], rows - 1, columns - 1)
+        overlap = _overlap(types[source], types[target], rows - 1, columns - 1)
         reach[source, target] = np.array(overlap.shape) // 2
         # Margins of zeros let whole vectors be read; dealing out the phases makes them contiguous.
         across = spacing[target, 1]
@@ -126,9 +119,9 @@ def _layout(names: tuple[str, ...], rows: int, columns: int) -> tuple[Mosaic, Ov
     return mosaic, Overlaps(reach, start, length, np.concatenate(tables).astype(np.float32))
 
 
-def _overlap(first: str, second: str, down: int, across: int) -> np.ndarray:
+def _overlap(first: GanglionCell, second: GanglionCell, down: int, across: int) -> np.ndarray:
     """The two kernels' dot product at each offset, as far as `down` and `across`."""
-    a, b = CELLS[first].taps, CELLS[second].taps
+    a, b = first.taps, second.taps
 
     def slide(ours: np.ndarray, theirs: np.ndarray, reach: int) -> np.ndarray:
         full = np.array([np.convolve(one, other) for one in ours for other in theirs])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foveal.hardware.jit.compiling import kernel
-from foveal.hardware.support.errors import FovealError, check_fraction
+from foveal.hardware.support.errors import FovealError, check_count, check_fraction
 
 FLOOR = 0.05
 """Responses under this share of an image's largest do not fire. Ranking would amplify them."""
@@ -56,10 +56,11 @@ class RankCode:
         return np.rec.fromarrays(fields, dtype=[(name, np.int32) for name in EVENT_FIELDS])
 
 
-def rank_order(responses: np.ndarray, *, floor: float = FLOOR) -> RankCode:
-    """Rank responses (..., cell types, rows, columns), keeping at most rows x columns of them.
+def rank_order(responses: np.ndarray, *, floor: float = FLOOR, per_pixel: int = 1) -> RankCode:
+    """Rank responses (..., cell types, rows, columns), strongest first.
 
-    Equal responses fire in the order of cell type, then row, then column.
+    At most `per_pixel` times rows x columns of them fire. Equal responses fire in the order of
+    cell type, then row, then column.
 
     Reference: Van Rullen and Thorpe (2001), as used by Gupta and Bhattacharya, section II-B.
     """
@@ -75,7 +76,9 @@ def rank_order(responses: np.ndarray, *, floor: float = FLOOR) -> RankCode:
     keys = np.full(values.shape, _SILENT)
     most = _sort_keys(values, values.view(np.uint32), least, keys)
     # NumPy's sort is vectorised, and several times quicker than Numba's.
-    keys = np.sort(keys[:, :most], axis=1)[:, : rows * columns]
+    keys = np.sort(keys[:, :most], axis=1)[
+        :, : check_count("per_pixel", per_pixel) * rows * columns
+    ]
     keys = keys.reshape(*responses.shape[:-3], keys.shape[1])
     ranked = (~(keys >> 32).astype(np.uint32)).view(np.float32)
     return RankCode(keys.astype(np.int32), ranked, (n_types, rows, columns))
@@ -99,17 +102,19 @@ def _sort_keys(values: np.ndarray, bits: np.ndarray, least: np.ndarray, keys: np
     return most
 
 
-def rank_image(code: RankCode) -> np.ndarray:
+def rank_image(code: RankCode, *, by_type: bool = False) -> np.ndarray:
     """Images (..., rows, columns) that hold 1 - rank / spikes where a cell fired, and 0 elsewhere.
 
-    Where several cell types fired at one pixel, the earliest counts.
+    Where several cell types fired at one pixel, the earliest counts. With `by_type` they are kept
+    apart, as (..., cell types, rows, columns).
     """
     batch, n_spikes = code.order.shape[:-1], code.order.shape[-1]
-    image = np.zeros((int(np.prod(batch)), code.shape[1] * code.shape[2]), np.float32)
+    shape = code.shape if by_type else code.shape[1:]
+    image = np.zeros((math.prod(batch), math.prod(shape)), np.float32)
     _paint(
         np.ascontiguousarray(code.order).reshape(len(image), n_spikes), np.ravel(code.count), image
     )
-    return image.reshape(*batch, *code.shape[1:])
+    return image.reshape(*batch, *shape)
 
 
 @kernel

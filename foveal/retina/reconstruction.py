@@ -1,11 +1,9 @@
 """From a rank code back to a picture."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from foveal.hardware.support.errors import FovealError
-from foveal.retina.cells import CELLS, as_intensity, cell_names
+from foveal.retina.cells import CELLS, Cells, as_intensity, grey_cells
 from foveal.retina.rank_order import RankCode
 from foveal.retina.separable import correlate
 
@@ -13,7 +11,7 @@ from foveal.retina.separable import correlate
 def reconstruct(
     code: RankCode,
     *,
-    cells: str | Iterable[str] = tuple(CELLS),
+    cells: Cells = tuple(CELLS),
     table: np.ndarray | None = None,
     like: np.ndarray | None = None,
 ) -> np.ndarray:
@@ -24,8 +22,8 @@ def reconstruct(
 
     Reference: Van Rullen and Thorpe (2001).
     """
-    names, (*batch, n_spikes) = cell_names(cells), code.order.shape
-    if len(names) != code.shape[0]:
+    types, (*batch, n_spikes) = grey_cells(cells), code.order.shape
+    if len(types) != code.shape[0]:
         raise FovealError(f"the code has {code.shape[0]} cell types; name them with cells")
     weights = code.values
     if table is not None:
@@ -34,7 +32,7 @@ def reconstruct(
     spikes = np.zeros((*batch, np.prod(code.shape) + 1), np.float32)
     np.put_along_axis(spikes, code.order, weights, axis=-1)
     maps = spikes[..., :-1].reshape(-1, *code.shape)
-    layers = [correlate(maps[:, k], CELLS[n].taps, repeat_edge=False) for k, n in enumerate(names)]
+    layers = [correlate(maps[:, k], c.taps, repeat_edge=False) for k, c in enumerate(types)]
     picture = np.sum(layers, axis=0).reshape(*batch, *code.shape[1:])
     if like is None:
         return picture

@@ -4,17 +4,19 @@ import numpy as np
 
 from foveal.hardware.jit.compiling import inline, kernel
 from foveal.hardware.support.errors import FovealError
-from foveal.retina.cells import as_intensity
+from foveal.retina.cells import as_intensity, brightness
 
 MAX_SLANT = 1.0
 
 
 def warp(images: np.ndarray, origins: np.ndarray) -> np.ndarray:
-    """Resample float32 images (items, rows, columns), whose edges go on for ever.
+    """Resample float32 images (items, rows, columns), in colour or not, whose edges go on for ever.
 
     `origins` (items, n, n, 2) gives the row and column that the pixels at an even grid of n by n,
     from corner to corner, come from.
     """
+    if images.ndim == 4:
+        return np.stack([warp(plane, origins) for plane in np.moveaxis(images, 3, 0)], axis=3)
     fitting = (len(images), origins.shape[1], origins.shape[1], 2)
     if origins.shape != fitting or not origins.size or not np.isfinite(origins).all():
         raise FovealError("each image needs a square grid of finite origins")
@@ -23,10 +25,14 @@ def warp(images: np.ndarray, origins: np.ndarray) -> np.ndarray:
     return out
 
 
-def deskew(image: np.ndarray) -> np.ndarray:
-    """Shear light figures on black, (..., rows, columns), upright and centre their mass."""
+def deskew(image: np.ndarray, *, colour: bool = False) -> np.ndarray:
+    """Shear light figures on black, (..., rows, columns), upright and centre their mass.
+
+    With `colour`, the images have a last axis of red, green and blue as well.
+    """
     image = as_intensity(image)
-    flat = image.reshape(-1, *image.shape[-2:])
+    batch = image.reshape(-1, *image.shape[-2 - colour :])
+    flat = brightness(batch) if colour else batch
     y, x = np.indices(flat.shape[1:], np.float32)
     mass = np.maximum(flat.sum(axis=(1, 2), dtype=float), 1e-9)
     row, column, square, product = (
@@ -40,7 +46,7 @@ def deskew(image: np.ndarray) -> np.ndarray:
     origins = np.empty((len(flat), 2, 2, 2))
     origins[..., 0] = (row[:, None] + down)[..., None]
     origins[..., 1] = (column[:, None] + slant[:, None] * down)[..., None] + across
-    return warp(flat, origins).reshape(image.shape)
+    return warp(batch, origins).reshape(image.shape)
 
 
 @inline
