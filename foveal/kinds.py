@@ -51,6 +51,7 @@ KINDS = {
             Option("encoder", "name", "rank-order (the default), focal, dog or none"),
             Option("layers", "text", "convolutions, pools and dense layers: 32c3-p2-64c3s2-d128"),
             Option("filters", "counts", "short for layers: 8,16 means 8c3-p2-16c3-p2"),
+            Option("grey", "switch", "turn colour images grey"),
             Option("neuron", "name", "loihi (the default), or the paper's lif"),
             Option("epochs", "count", "passes over the training images"),
             Option("augment", "switch", "distort the training images; on by default"),

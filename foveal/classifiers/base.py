@@ -1,6 +1,7 @@
 """The interface that the classifiers share: fitting, answering and being saved."""
 
 import copy
+import math
 import os
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
@@ -24,7 +25,14 @@ from foveal.classifiers.checkup import (
 from foveal.classifiers.encoders import restore_encoder
 from foveal.classifiers.running import Runnable
 from foveal.classifiers.training_data import describe, validation_set
-from foveal.data.arrays import Size, as_images, as_labels, check_size, fingerprints
+from foveal.data.arrays import (
+    as_images,
+    as_labels,
+    check_size,
+    fingerprints,
+    is_colour,
+    size_of,
+)
 from foveal.data.background import usual_background
 from foveal.data.dataset import Dataset
 from foveal.data.files import PathLike
@@ -68,8 +76,12 @@ class Classifier(Runnable):
         """Fail now on any setting that `fit` would fail on, whatever the data."""
 
     @abstractmethod
-    def check_size(self, size: Size, n_images: int = 2, n_classes: int = 2) -> None:
-        """Fail now if training on images of this size is impossible, or would not fit in memory."""
+    def check_size(self, size: Sequence[int], n_images: int = 2, n_classes: int = 2) -> None:
+        """Fail now if training on images of this shape is impossible or would not fit in memory."""
+
+    @abstractmethod
+    def _sees_colour(self) -> bool:
+        """Whether images in colour are to train a colour model."""
 
     @abstractmethod
     def _trained_on(self) -> str:
@@ -116,18 +128,25 @@ class Classifier(Runnable):
         """
         self.check_settings()
         images = as_images(X)
+        given_colour = is_colour(images)
+        colour = given_colour and self._sees_colour()
+        images = as_images(images, colour=colour)
         labels = as_labels(y, len(images))
         classes, targets, counts = np.unique(labels, return_inverse=True, return_counts=True)
         if len(classes) < 2:
             raise FovealError(f"training needs two classes or more; all are {classes[0].item()!r}")
-        size = (images.shape[1], images.shape[2])
-        self.check_size(size, len(images), len(classes))
+        size = size_of(images)
+        self.check_size(images.shape[1:], len(images), len(classes))
         # A fit that fails or is interrupted leaves this model as it was.
         trained = type(self)(**self.get_params(deep=False))
-        trained.classes_, trained.size_ = classes, size
+        trained.classes_, trained.size_, trained.colour_ = classes, size, colour
         trained.preparation_ = choose_preparation(images)
         prints, keeper = fingerprints(images), Checkpoint()
-        held = None if validation is None else validation_set(validation, size, classes, prints)
+        held = (
+            None
+            if validation is None
+            else validation_set(validation, size, colour, classes, prints)
+        )
         prints = prints if held is None else np.append(prints, fingerprints(held.images))
         if checkpoint is not None:
             run = repr((self.kind, self._learning_settings(), classes.tolist())).encode()
@@ -139,12 +158,13 @@ class Classifier(Runnable):
         trained.provenance_ = {
             "data": None if source is None else PurePath(source).name,
             "n_images": len(images),
+            "colour": given_colour,
             "background": usual_background(images),
             "seed": int(self.seed),
             "versions": {"foveal": foveal.__version__, **versions},
         }
         tally = dict(zip(classes.astype(str).tolist(), counts.tolist(), strict=True))
-        log.info("training on %s", describe(size, tally, held))
+        log.info("training on %s", describe(size, colour, tally, held))
         measured = trained._fit(Dataset(images, targets), held, keeper)
         trained.training_["classes"] = tally
         check_up(trained, measured, self._measured_on if held is None else "validation")
@@ -154,8 +174,8 @@ class Classifier(Runnable):
 
     @property
     def n_features_in_(self) -> int:
-        """The pixels of an image, which scikit-learn counts as its features."""
-        return self.size_[0] * self.size_[1]
+        """The values in an image, which scikit-learn counts as its features."""
+        return math.prod(self._image_shape)
 
     def prepare(self, pictures: Iterable[PathLike | ArrayLike]) -> np.ndarray:
         """Picture files, or pictures of any size as arrays, as images for `classify`."""
@@ -163,14 +183,15 @@ class Classifier(Runnable):
         shape = getattr(pictures, "shape", ())
         if isinstance(pictures, str | os.PathLike) or len(shape) == 2 or shape[2:] == (3,):
             pictures = [pictures]  # type: ignore[list-item]
-        grey = (
-            read_picture(Path(each))
-            if isinstance(each, str | os.PathLike)
-            else as_images(np.asarray(each)[None])[0]
-            for each in pictures
-        )
-        images = [PREPARATIONS[self.preparation_](picture, self.size_) for picture in grey]
-        return np.array(images, np.uint8).reshape(-1, *self.size_)
+        images = [self._prepared(picture) for picture in pictures]
+        return np.array(images, np.uint8).reshape(-1, *self._image_shape)
+
+    def _prepared(self, picture: PathLike | ArrayLike) -> np.ndarray:
+        colour = self.preparation_ != "digit" and not self._reads_grey
+        if isinstance(picture, str | os.PathLike):
+            picture = read_picture(Path(picture), colour=colour)
+        (picture,) = as_images(np.asarray(picture)[None], colour=colour)
+        return self._checked(PREPARATIONS[self.preparation_](picture, self.size_)[None])[0]
 
     def classify(
         self, images: ArrayLike, *, backend: str = "fast", steps: int | None = None
@@ -277,6 +298,7 @@ class Classifier(Runnable):
             "kind": self.kind,
             "settings": self.get_params(deep=False),
             "size": self.size_,
+            "colour": self.colour_,
             "preparation": self.preparation_,
             "encoder": self.encoder_,
             "network": network,
@@ -303,11 +325,11 @@ class Classifier(Runnable):
             settings["encoder"] = restore_encoder(settings["encoder"])
         model = cls(**settings)
         model.classes_, model.seen_ = arrays["classes"], arrays["seen"]
-        model.size_ = check_size(header["size"])
+        model.size_, model.colour_ = check_size(header["size"]), bool(header["colour"])
         model.encoder_ = restore_encoder(header["encoder"])
         model.preparation_ = header["preparation"]
         look_up("preparation", model.preparation_, PREPARATIONS)
-        if model.preparation_ == "digit" and model.size_ != DIGIT_SIZE:
+        if model.preparation_ == "digit" and model._image_shape != DIGIT_SIZE:
             raise FovealError("its image size does not fit its preparation")
         model.provenance_, model.training_ = header["provenance"], header["training"]
         model._unpack(header["network"], arrays)

@@ -73,6 +73,10 @@ class Encoder(ABC):
     def output_shape(self, size: Sequence[int]) -> Shape:
         """The rows, columns and channels that it makes of an image of that shape."""
 
+    def channel_names(self, size: Sequence[int]) -> list[str]:
+        count = self.output_shape(size)[2]
+        return [f"channel {k}" for k in range(count)] if count > 1 else ["encoded"]
+
     @abstractmethod
     def _encode(self, images: np.ndarray) -> np.ndarray: ...
 
@@ -161,6 +165,10 @@ class RetinalEncoder(Encoder):
 
     def output_shape(self, size: Sequence[int]) -> Shape:
         return size[0], size[1], sum(map(len, self.channels(colour=len(size) == 3)))
+
+    def channel_names(self, size: Sequence[int]) -> list[str]:
+        channels = itertools.chain(*self.channels(colour=len(size) == 3))
+        return ["\n".join(map(str, cells)) for cells in channels]
 
     def channels(self, *, colour: bool) -> tuple[list[Channel], list[Channel]]:
         """The cells in each channel for brightness, and in each for colour."""

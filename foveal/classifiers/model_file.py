@@ -45,7 +45,10 @@ def read(path: Path) -> tuple[Header, Arrays]:
 
 def upgrade(header: Header, arrays: Arrays) -> None:
     """Bring the header of an earlier format up to this one. The arrays have not changed."""
-    if header["version"] < 2 and header["kind"] == "scnn":
+    if header["version"] >= 2:
+        return
+    header["colour"] = False
+    if header["kind"] == "scnn":
         count = sum(name.startswith("kernel") for name in arrays)
         filters = (len(arrays[f"bias{k}"]) for k in range(1, count + 1))
         header["network"]["layers"] = from_filters(filters)

@@ -1,5 +1,6 @@
 """How a trained model checks its images, and runs them on a backend in batches."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +14,7 @@ from numpy.typing import ArrayLike
 from foveal.classifiers.answers import SEVERAL_MARKS, Answers
 from foveal.classifiers.encoders import Encoder
 from foveal.classifiers.estimator import Estimator
-from foveal.data.arrays import Size, as_images, as_labels
+from foveal.data.arrays import Size, as_images, as_labels, size_of
 from foveal.data.background import usual_background
 from foveal.data.preparation import shows_several_marks
 from foveal.hardware import get_backend
@@ -48,6 +49,8 @@ class Batch(NamedTuple):
 class Runnable(Estimator):
     classes_: np.ndarray
     size_: Size
+    colour_: bool
+    """Whether the network sees colour."""
     preparation_: str
     """How `prepare` treats pictures: "digit" or "resize"."""
     encoder_: Encoder
@@ -66,12 +69,24 @@ class Runnable(Estimator):
     @abstractmethod
     def _answer(self, backend: Backend, images: np.ndarray) -> Batch: ...
 
+    @property
+    def _image_shape(self) -> tuple[int, ...]:
+        return (*self.size_, 3) if self.colour_ else self.size_
+
+    @property
+    def _reads_grey(self) -> bool:
+        """Whether pictures turn grey before they are resized, as its training images did.
+
+        The order changes the rounding, and a picture that was trained on must be known again.
+        """
+        return not self.provenance_.get("colour")
+
     def _checked(self, images: ArrayLike) -> np.ndarray:
-        """The images as uint8, if they have the size that the model was trained on."""
+        """The images as uint8, in colour or grey as the model is, if they have its size."""
         self._check_trained()
-        images = as_images(images, self.size_)
-        if images.shape[1:] != self.size_:
-            wanted, given = ("{}x{}".format(*size) for size in (self.size_, images.shape[1:]))
+        images = as_images(images, self.size_, colour=self.colour_)
+        if size_of(images) != self.size_:
+            wanted, given = ("{}x{}".format(*size) for size in (self.size_, size_of(images)))
             raise FovealError(f"the model takes {wanted} images, not {given}; use its prepare")
         return images
 
@@ -122,7 +137,7 @@ class Runnable(Estimator):
 
     def _batches(self, backend: Backend, images: np.ndarray) -> Iterator[Batch]:
         """Run checked images, few enough at a time that memory stays flat."""
-        usual = max(1, images[0].size // USUAL_PIXELS)
+        usual = max(1, math.prod(self.size_) // USUAL_PIXELS)
         size = max(backend.batch_hint // usual, 4 * get_threads())
         size = min(size, backend.batch_hint, 1 + BATCH_BYTES // backend.bytes_per_input)
         # Threads that each encode, run and read out leave less to wait for than stages in turn.

@@ -57,6 +57,7 @@ class SpikingCNN(Classifier):
     layers : such as "32c3-p2-64c3s2-d128". `16c3` is 16 filters of 3x3 and their neurons, `s2`
         after it is a stride, `p2` is an average pool, and `d128` is a dense layer of neurons.
     filters : a short way to give the paper's pattern: (8, 16) means "8c3-p2-16c3-p2"
+    grey : whether to turn colour images grey. If not, they train a model that sees colour.
     neuron : "loihi" for Loihi's dynamics, or "lif" for the paper's neuron and soft-LIF training
     epochs : passes over the training images
     augment : whether to distort the training images at random
@@ -78,6 +79,7 @@ class SpikingCNN(Classifier):
         preset: str = "default",
         layers: str | None = None,
         filters: Sequence[int] | None = None,
+        grey: bool = False,
         neuron: str = "loihi",
         epochs: int | None = None,
         augment: bool | None = None,
@@ -88,6 +90,7 @@ class SpikingCNN(Classifier):
         self.preset = preset
         self.layers = layers
         self.filters = filters
+        self.grey = grey
         self.neuron = neuron
         self.epochs = epochs
         self.augment = augment
@@ -113,8 +116,8 @@ class SpikingCNN(Classifier):
         self._changes()
         get_backend(self._trained_on()).require()
 
-    def check_size(self, size: Size, n_images: int = 2, n_classes: int = 2) -> None:
-        plan = self._plan(n_images, size)
+    def check_size(self, size: Sequence[int], n_images: int = 2, n_classes: int = 2) -> None:
+        plan = self._plan(n_images, (size[0], size[1]))
         need = training_bytes(
             stages(plan.layers, plan.encoder.output_shape(size), n_classes),
             batch_size=plan.batch_size,
@@ -127,6 +130,9 @@ class SpikingCNN(Classifier):
 
     def _plan(self, n_images: int, size: Size) -> Plan:
         return dataclasses.replace(PRESETS[self.preset](n_images, size), **self._changes())
+
+    def _sees_colour(self) -> bool:
+        return not self.grey
 
     def _trained_on(self) -> str:
         return "tensorflow"
@@ -270,7 +276,7 @@ class SpikingCNN(Classifier):
             readout=arrays["readout"],
         )
         own = self.parameters_
-        if self.encoder_.output_shape(self.size_) != own.input_shape:
+        if self.encoder_.output_shape(self._image_shape) != own.input_shape:
             raise FovealError("its image size and encoder do not fit its weights")
         units = signature_size(own)
         shapes = {arrays["means"].shape, arrays["bases"].shape[:2], (len(own.readout), units)}
@@ -278,6 +284,6 @@ class SpikingCNN(Classifier):
             raise FovealError("its read-out does not fit its classes")
 
 
-def _initial_images(size: Size) -> int:
+def _initial_images(size: Sequence[int]) -> int:
     """How many images the first weights are scaled on."""
     return 8 + INITIAL_PIXELS // (size[0] * size[1])

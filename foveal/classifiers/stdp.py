@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from foveal.classifiers.checkup import Checkup
 from foveal.classifiers.encoders import Encoder, make_encoder
 from foveal.classifiers.running import Batch, Form
 from foveal.classifiers.stdp_presets import PRESETS, Plan, digit_tuning
-from foveal.data.arrays import Size, fingerprints
+from foveal.data.arrays import fingerprints
 from foveal.data.dataset import Dataset, balanced
 from foveal.data.preparation import DIGIT_SIZE
 from foveal.hardware import get_backend
@@ -104,7 +104,7 @@ class DiehlCook(Classifier):
             raise FovealError(f"{self.backend} has no STDP; train on fast, reference or tensorflow")
         get_backend(self.backend).require()
 
-    def check_size(self, size: Size, n_images: int = 2, n_classes: int = 2) -> None:
+    def check_size(self, size: Sequence[int], n_images: int = 2, n_classes: int = 2) -> None:
         plan, advice = self._plan(), "use fewer neurons or smaller images"
         n_inputs = math.prod(plan.encoder.output_shape(size))
         what = f"{plan.n_neurons:,} neurons with {n_inputs:,} inputs each"
@@ -119,6 +119,9 @@ class DiehlCook(Classifier):
         check_memory(what, per_input * n_inputs, advice)
         count = plan.images_to_present(min(n_images, plan.n_images or n_images))
         check_memory(f"the order of {count:,} images", 16 * count, "use fewer epochs")
+
+    def _sees_colour(self) -> bool:
+        return False
 
     def _trained_on(self) -> str:
         return self.backend

@@ -9,7 +9,7 @@ from foveal.cli.output import Result, pick, table
 
 def encode(options: Namespace) -> Result:
     results = foveal.encode(
-        options.picture, **pick(options, "out", "cells", "focal", "keep", "size")
+        options.picture, **pick(options, "out", "cells", "focal", "keep", "size", "grey")
     )
     rows = [
         (f"{r.share:.0%}", f"{r.n_spikes:,}", f"{r.psnr:.1f}", f"{r.ssim:.3f}") for r in results

@@ -11,8 +11,8 @@ from foveal.kinds import KINDS
 
 MODEL_HELP = "a model file, or a shipped model: digits, digits-small or digits-stdp"
 SOURCE_HELP = (
-    "sample (the default), mnist, fashion-mnist, cifar100, caltech-vehicles, a folder with a "
-    "sub-folder of pictures for each class, or IDX, CSV, .npy or .npz files"
+    "sample (the default), mnist, fashion-mnist, cifar10, cifar100, caltech-vehicles, a folder "
+    "with a sub-folder of pictures for each class, or IDX, CSV, .npy or .npz files"
 )
 
 
@@ -96,7 +96,7 @@ def _add_training(parser: Parser, network: str) -> None:
     add(
         "--cells",
         metavar="A,B",
-        help="midget-off (the default), midget-on, parasol-off, parasol-on",
+        help="midget-off, midget-on, parasol-off, parasol-on, luminance, red-green, and others",
     )
     add("--size", type=size, metavar="HxW", help="bring the images to this size")
     add("--limit", type=count, metavar="N", help="train on at most N images")
@@ -127,6 +127,7 @@ def _add_encode(parser: Parser) -> None:
     add("picture", metavar="PICTURE")
     add("--out", required=True, metavar="FILE.png")
     add("--cells", metavar="A,B", help="default: all four types")
+    add("--grey", action="store_true", help="leave out the cells that see colour")
     add("--focal", action="store_true", help="with FoCal's lateral inhibition")
     add("--keep", type=float, default=1.0, metavar="FRACTION", help="of the spikes; default: 1")
     add("--size", type=size, metavar="HxW", help="bring the picture to this size")

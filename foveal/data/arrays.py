@@ -1,7 +1,11 @@
-"""One form for images, whatever form they come in: uint8 grey levels, (images, rows, columns)."""
+"""One form for images, whatever form they come in.
+
+That is uint8, (images, rows, columns) in grey and (images, rows, columns, 3) in colour.
+"""
 
 import hashlib
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,10 +13,10 @@ from numpy.typing import ArrayLike
 
 from foveal.hardware.support.errors import FovealError, check_count
 from foveal.hardware.support.memory import check_memory
+from foveal.retina.cells import LUMA
 
 Size = tuple[int, int]
 
-LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 CHUNK_VALUES = 2**20
 MAX_SIDE = 4096
 
@@ -27,18 +31,22 @@ def check_size(size: Any) -> Size:
     return rows, columns
 
 
-def empty_images(count: int, size: Size) -> np.ndarray:
+def empty_images(count: int, size: Size, *, colour: bool = False) -> np.ndarray:
     """Room for `count` images, if they fit in memory along with a copy that is divided in parts."""
     what = f"{count:,} images of {size[0]}x{size[1]}"
-    check_memory(what, 2 * count * size[0] * size[1], "use a smaller size or fewer images")
-    return np.empty((count, *size), np.uint8)
+    shape = (count, *size, 3) if colour else (count, *size)
+    check_memory(what, 2 * math.prod(shape), "use a smaller size or fewer images")
+    return np.empty(shape, np.uint8)
 
 
-def as_images(images: ArrayLike, size: Size | None = None) -> np.ndarray:
+def as_images(
+    images: ArrayLike, size: Size | None = None, *, colour: bool | None = None
+) -> np.ndarray:
     """Bring images into the one form. `size`, if known, is needed to unflatten oblong ones.
 
-    They may be flattened, or have an axis of 1 or 3 channels, first or last. Integers are grey
-    levels from 0 to 255, and floats lie from 0 to 1.
+    They may be flattened, or have an axis of 1 or 3 channels, first or last. Integers are
+    levels from 0 to 255, and floats lie from 0 to 1. Unless `colour` says which is wanted, they
+    are in colour if any pixel is not grey.
     """
     if hasattr(images, "toarray"):
         raise FovealError("sparse input is not supported; pass its toarray()")
@@ -53,16 +61,34 @@ def as_images(images: ArrayLike, size: Size | None = None) -> np.ndarray:
         raise FovealError("there are no images")
     array = _with_channels_last(array, size)
     _check_range(array)
-    if array.dtype == np.uint8 and array.shape[3] == 1:
-        return np.ascontiguousarray(array[..., 0])
+    if array.dtype.kind in "bf":
+        array = _in_chunks(lambda part: np.rint(part * 255), array, array.shape)
+    if colour is None:
+        colour = array.shape[3] == 3 and any(np.any(each != each[..., :1]) for each in array)
+    if colour:
+        return np.ascontiguousarray(np.broadcast_to(array, (*array.shape[:3], 3)), np.uint8)
+    if array.shape[3] == 1:
+        return np.ascontiguousarray(array[..., 0], np.uint8)
+    luma = np.array(LUMA, np.float32)
+    return _in_chunks(lambda part: np.rint((part * luma).sum(axis=3)), array, array.shape[:3])
 
-    grey = np.empty(array.shape[:3], np.uint8)
-    step = 1 + CHUNK_VALUES // array[0].size
+
+def size_of(images: np.ndarray) -> Size:
+    return images.shape[1], images.shape[2]
+
+
+def is_colour(images: np.ndarray) -> bool:
+    return images.ndim == 4
+
+
+def _in_chunks(
+    convert: Callable[[np.ndarray], np.ndarray], array: np.ndarray, shape: tuple[int, ...]
+) -> np.ndarray:
+    """As uint8, what `convert` makes of the images as floats, of which few are held at once."""
+    converted, step = np.empty(shape, np.uint8), 1 + CHUNK_VALUES // array[0].size
     for start in range(0, len(array), step):
-        part = array[start : start + step].astype(np.float32)
-        part = np.rint(part * 255) if array.dtype.kind in "bf" else part
-        grey[start : start + step] = np.rint((part * LUMA).sum(axis=3))
-    return grey
+        converted[start : start + step] = convert(array[start : start + step].astype(np.float32))
+    return converted
 
 
 def as_labels(labels: ArrayLike, count: int) -> np.ndarray:

@@ -15,7 +15,7 @@ GRID = 4
 
 def distort(images: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Turn, stretch, shear, shift and bend each image of a uint8 batch in its own way."""
-    count, size = len(images), np.array(images.shape[1:])
+    count, size = len(images), np.array(images.shape[1:3])
     # Each image gets its own strength, so that some stay nearly as they are.
     strength = np.sqrt(rng.random((count, 1)))
     angle, shear, tall, wide = (rng.uniform(-1, 1, (count, 4)) * strength).T

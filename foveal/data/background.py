@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from foveal.data.arrays import as_images, is_colour
+
 MOST_SAMPLES = 500
 DARK, LIGHT = 80, 160
 
@@ -9,6 +11,7 @@ DARK, LIGHT = 80, 160
 def backgrounds(images: np.ndarray) -> np.ndarray:
     """The median grey level along the frame, for an even sample of the images."""
     sample = images[:: 1 + len(images) // MOST_SAMPLES]
+    sample = as_images(sample, colour=False) if is_colour(sample) else sample
     rims = np.concatenate([sample[:, 0], sample[:, -1], sample[:, :, 0], sample[:, :, -1]], axis=1)
     return np.sort(rims, axis=1, kind="stable")[:, (rims.shape[1] - 1) // 2]
 

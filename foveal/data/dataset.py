@@ -12,7 +12,7 @@ HELD_OUT_SHARE = 1 / 8
 @dataclass(frozen=True, eq=False)
 class Dataset:
     images: np.ndarray
-    """uint8 grey levels: (images, rows, columns)."""
+    """uint8: (images, rows, columns) in grey, and (images, rows, columns, 3) in colour."""
     labels: np.ndarray
     """Whole numbers or names. Unlabelled images have the empty name."""
 

@@ -36,15 +36,20 @@ MOST_OTHER_FILES = 200
 """A folder of pictures may have a file of notes for each, and those are not all worth opening."""
 
 
-def open_source(source: PathLike, size: Size | None = None) -> Parts:
+def open_source(source: PathLike, size: Size | None = None, *, grey: bool = False) -> Parts:
     """What a source holds. Picture files are only listed. `size` unflattens oblong arrays."""
+    parts = _open(source, size, grey)
+    return parts.in_grey() if grey else parts
+
+
+def _open(source: PathLike, size: Size | None, grey: bool) -> Parts:
     if source == "sample":
         return named.read_sample()
     if isinstance(source, str) and (download := named.DOWNLOADS.get(source)):
-        return download.read(named.fetch(source, download), size)
+        return download.read(named.fetch(source, download), size, grey)
     path = Path(source).expanduser()
     if path.is_dir():
-        return _open_folder(path, size)
+        return _open_folder(path, size, grey)
     if path.exists():
         return _open_file(path, size)
     close = difflib.get_close_matches(str(source).lower(), NAMES, n=1)
@@ -65,7 +70,7 @@ def find_in(folder: PathLike | None, name: str) -> PathLike:
     raise FovealError(f"there is no folder {places[0]}; put {name} there, or let it be downloaded")
 
 
-def _open_folder(folder: Path, size: Size | None) -> Parts:
+def _open_folder(folder: Path, size: Size | None, grey: bool) -> Parts:
     others = _other_files(folder)
     headers = find_headers(others)
     arrays = [path for path, header in headers.items() if header.holds_images]
@@ -74,7 +79,7 @@ def _open_folder(folder: Path, size: Size | None) -> Parts:
     for download in named.DOWNLOADS.values():
         files = [folder / file for file in download.checksums]
         if all(map(Path.is_file, files)):
-            return download.read(files, size)
+            return download.read(files, size, grey)
 
     # Beside class folders, arrays are someone's results. Beside arrays, a picture is a plot.
     pictures = list(find_pictures(folder))

@@ -1,5 +1,6 @@
 """Data sets known by name: one that comes with a dependency, and others that are downloaded."""
 
+import functools
 import os
 import tarfile
 import zipfile
@@ -29,7 +30,8 @@ class Download:
     address: str
     """Where the files are, less their names."""
     checksums: dict[str, str]
-    read: Callable[[list[Path], Size | None], Parts]
+    read: Callable[[list[Path], Size | None, bool], Parts]
+    """Takes the files, and the size and whether grey is wanted, which it may ignore."""
 
 
 def read_sample() -> Parts:
@@ -78,23 +80,29 @@ def _cause(error: OSError | ValueError) -> str:
     return type(error).__name__ if isinstance(error, OSError) else "wrong checksum"
 
 
-def _read_idx(paths: list[Path], _: Size | None) -> Parts:
+def _read_idx(paths: list[Path], *_: object) -> Parts:
     return read_array_set([path for path in paths if "images" in path.name], find_headers(paths))
 
 
-def _read_cifar(paths: list[Path], _: Size | None) -> Parts:
-    parts = {}
+def _read_cifar(n_labels: int, paths: list[Path], *_: object) -> Parts:
+    """A record is its labels, the finest last, and then a plane of 32x32 for each colour."""
+    batches = {}
     with tarfile.open(paths[0]) as archive:
         for member in archive:
             if member.name.endswith(".bin") and (stream := archive.extractfile(member)):
-                # A record is a coarse label, a fine label, and three planes of 32x32.
-                records = np.frombuffer(stream.read(), np.uint8).reshape(-1, 2 + 3 * 32 * 32)
-                images = as_images(records[:, 2:].reshape(-1, 3, 32, 32))
-                parts[PurePosixPath(member.name).stem] = Part(images, records[:, 1].copy())
-    return Parts(parts["train"], parts["test"])
+                batches[PurePosixPath(member.name).stem] = stream.read()
+
+    def part(is_test: bool) -> Part:
+        names = sorted(name for name in batches if name.startswith("test") == is_test)
+        records = np.frombuffer(b"".join(batches[name] for name in names), np.uint8)
+        records = records.reshape(-1, n_labels + 3 * 32 * 32)
+        images = as_images(records[:, n_labels:].reshape(-1, 3, 32, 32))
+        return Part(images, records[:, n_labels - 1].copy())
+
+    return Parts(part(False), part(True))
 
 
-def _read_vehicles(paths: list[Path], size: Size | None) -> Parts:
+def _read_vehicles(paths: list[Path], size: Size | None, grey: bool) -> Parts:
     from foveal.data.pictures import read_picture, resize
 
     pictures = {}
@@ -107,12 +115,12 @@ def _read_vehicles(paths: list[Path], size: Size | None) -> Parts:
             path = PurePosixPath(member.name)
             wanted = path.parent.name in VEHICLE_CLASSES and path.match("[!.]*.jpg")
             if wanted and (stream := archive.extractfile(member)):
-                pictures[path] = read_picture(stream)
+                pictures[path] = read_picture(stream, colour=not grey)
     order = sorted(pictures)
     labels = np.array([path.parent.name for path in order])
-    images = empty_images(len(order), size := size or VEHICLE_SIZE)
+    images = empty_images(len(order), size := size or VEHICLE_SIZE, colour=not grey)
     for image, path in zip(images, order, strict=True):
-        image[:] = resize(pictures[path], size)
+        np.atleast_3d(image)[:] = np.atleast_3d(resize(pictures[path], size))
     return Parts(Part(images, labels))
 
 
@@ -143,6 +151,15 @@ DOWNLOADS = {
         ),
         _read_idx,
     ),
+    "cifar10": Download(
+        "https://www.cs.toronto.edu/~kriz/",
+        {
+            "cifar-10-binary.tar.gz": (
+                "c4a38c50a1bc5f3a1c5537f2155ab9d68f9f25eb1ed8d9ddda3db29a59bca1dd"
+            )
+        },
+        functools.partial(_read_cifar, 1),
+    ),
     "cifar100": Download(
         "https://www.cs.toronto.edu/~kriz/",
         {
@@ -150,7 +167,7 @@ DOWNLOADS = {
                 "58a81ae192c23a4be8b1804d68e518ed807d710a4eb253b1f2a199162a40d8ec"
             )
         },
-        _read_cifar,
+        functools.partial(_read_cifar, 2),
     ),
     "caltech-vehicles": Download(
         "https://data.caltech.edu/records/mzrjq-6wc02/files/",

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foveal.data.arrays import Size, as_images, as_labels, empty_images
+from foveal.data.arrays import Size, as_images, as_labels, empty_images, is_colour, size_of
 from foveal.data.dataset import Dataset, is_labelled
 from foveal.data.pictures import UnreadablePictureError, crop_or_resize, read_picture, resize
 from foveal.hardware.support.errors import FovealError
@@ -29,9 +29,11 @@ class Part:
     """Labelled pictures: files that are not read yet, or arrays of their own size."""
 
     pictures: np.ndarray
-    """Paths, or uint8 (images, rows, columns)."""
+    """Paths, or images."""
     labels: np.ndarray
     """Unlabelled pictures have the empty name."""
+    grey: bool = False
+    """Whether files are to be read in grey."""
 
     @classmethod
     def of_arrays(
@@ -50,7 +52,13 @@ class Part:
         return len(self.labels)
 
     def __getitem__(self, chosen: slice | np.ndarray) -> "Part":
-        return Part(self.pictures[chosen], self.labels[chosen])
+        return Part(self.pictures[chosen], self.labels[chosen], self.grey)
+
+    def in_grey(self) -> "Part":
+        pictures = (
+            as_images(self.pictures, colour=False) if is_colour(self.pictures) else self.pictures
+        )
+        return Part(pictures, self.labels, grey=True)
 
     @property
     def in_files(self) -> bool:
@@ -59,7 +67,7 @@ class Part:
     def typical_size(self) -> Size:
         """Of files, the median size, scaled down to what trains in reasonable time."""
         if not self.in_files:
-            return self.pictures.shape[1], self.pictures.shape[2]
+            return size_of(self.pictures)
         sizes = []
         for path in self.pictures[:: -(-len(self) // SIZE_SAMPLES)]:
             try:
@@ -79,18 +87,20 @@ class Part:
         Arrays that have that size stay as they are. An unreadable file is an error, unless
         `on_unreadable` is there to be told of it.
         """
-        if self.pictures.shape[1:] == size:
+        if self.pictures.shape[1:3] == size:
             return Dataset(self.pictures, self.labels), np.arange(len(self))
-        images, readable = empty_images(len(self), size), np.ones(len(self), bool)
+        colour = not self.grey if self.in_files else is_colour(self.pictures)
+        images, readable = empty_images(len(self), size, colour=colour), np.ones(len(self), bool)
 
         def read_one(index: int) -> UnreadablePictureError | None:
             picture = self.pictures[index]
             try:
-                picture = read_picture(picture) if self.in_files else picture
+                picture = read_picture(picture, colour=colour) if self.in_files else picture
             except UnreadablePictureError as error:
                 return error
             plain = (resize if self.in_files else crop_or_resize)(picture, size)
-            images[index] = plain if prepare is None else prepare(picture, plain)
+            image = plain if prepare is None else prepare(picture, plain)
+            images[index] = np.atleast_3d(image) if colour else image
             return None
 
         with ThreadPoolExecutor(get_threads()) as pool, progress("reading", len(self)) as bar:
@@ -118,6 +128,10 @@ class Parts(NamedTuple):
     validation: Part | None = None
     empty_classes: Sequence[Path] = ()
     """Folders that stand where a class does, and hold no picture."""
+
+    def in_grey(self) -> "Parts":
+        train, test, validation = (None if part is None else part.in_grey() for part in self[:3])
+        return Parts(train, test, validation, self.empty_classes)
 
     def labelled_if_any(self) -> "Parts":
         """Without a competition's test part, which has no classes, if there is a part that has."""

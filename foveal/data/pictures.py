@@ -1,4 +1,4 @@
-"""Picture files, read as the grey levels that a viewer would show."""
+"""Picture files, read as a viewer would show them."""
 
 import functools
 import os
@@ -60,8 +60,11 @@ def _register_heif() -> None:
     pillow_heif.register_heif_opener()
 
 
-def read_picture(source: PathLike | IO[bytes]) -> np.ndarray:
-    """A picture as uint8 grey levels, upright, with anything transparent filled in."""
+def read_picture(source: PathLike | IO[bytes], *, colour: bool = False) -> np.ndarray:
+    """A picture as uint8 grey levels, upright, with anything transparent filled in.
+
+    With `colour`, a file that is stored in colour gives (rows, columns, 3).
+    """
     _register_heif()
     source = Path(source).expanduser() if isinstance(source, str | os.PathLike) else source
     try:
@@ -74,7 +77,7 @@ def read_picture(source: PathLike | IO[bytes]) -> np.ndarray:
             if picture.format != "MPO" and getattr(picture, "is_animated", False):
                 log.warning("%s has several frames or pages; only the first is used", source)
             ImageOps.exif_transpose(picture, in_place=True)
-            return _grey_levels(picture)
+            return _levels(picture, "RGB" if colour and _has_colours(picture) else "L")
     except UnreadablePictureError:
         raise
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
@@ -87,7 +90,11 @@ def read_picture(source: PathLike | IO[bytes]) -> np.ndarray:
         raise UnreadablePictureError(source, reason) from None
 
 
-def _grey_levels(picture: Image.Image) -> np.ndarray:
+def _has_colours(picture: Image.Image) -> bool:
+    return picture.mode == "P" or Image.getmodebase(picture.mode) != "L"
+
+
+def _levels(picture: Image.Image, mode: str) -> np.ndarray:
     opacity = None
     if picture.mode.startswith("I") or picture.mode == "F":  # `convert` would clip these to white
         values = np.asarray(picture)
@@ -96,23 +103,25 @@ def _grey_levels(picture: Image.Image) -> np.ndarray:
         white = 1 if picture.mode == "F" else white
         if not (values.min() >= 0 and values.max() <= white):
             raise ValueError(f"its values do not lie from 0 to {white}")
-        grey = np.rint(values * np.float32(255 / white)).astype(np.uint8)
+        levels = np.rint(values * np.float32(255 / white)).astype(np.uint8)
         # Pillow inverts a TIFF whose zero is white only if it has 8 bits or fewer.
         if getattr(picture, "tag_v2", {}).get(ExifTags.Base.PhotometricInterpretation) == 0:
-            grey = ~grey
+            levels = ~levels
         if "transparency" in picture.info:
             opacity = np.where(values == picture.info["transparency"], 0, 255).astype(np.uint8)
     elif picture.has_transparency_data:
-        grey, opacity = (np.asarray(band) for band in picture.convert("RGBA").convert("LA").split())
+        picture = picture.convert("RGBA")
+        levels, opacity = np.asarray(picture.convert(mode)), np.asarray(picture.getchannel("A"))
+    elif (picture.mode, mode) == ("LAB", "L"):
+        levels = np.asarray(picture.getchannel("L"))
     else:
-        grey = np.asarray(
-            picture.getchannel("L") if picture.mode == "LAB" else picture.convert("L")
-        )
+        levels = np.asarray(picture.convert(mode))
     if opacity is None or opacity.min() == 255:
-        return grey
+        return levels
     # White paper, unless all that is drawn would vanish on it.
-    paper = Image.new("L", picture.size, 0 if grey[opacity > 127].min(initial=255) > 200 else 255)
-    return np.asarray(Image.composite(Image.fromarray(grey), paper, Image.fromarray(opacity)))
+    vanishes = levels[opacity > 127].min(initial=255) > 200
+    paper = Image.new(mode, picture.size, "black" if vanishes else "white")
+    return np.asarray(Image.composite(Image.fromarray(levels), paper, Image.fromarray(opacity)))
 
 
 def resize(image: np.ndarray, size: Size) -> np.ndarray:
@@ -126,7 +135,7 @@ def is_cropped(given: Size, size: Size) -> bool:
 
 
 def crop_or_resize(image: np.ndarray, size: Size) -> np.ndarray:
-    if not is_cropped(image.shape, size):
+    if not is_cropped(image.shape[:2], size):
         return resize(image, size)
     top, left = (image.shape[0] - size[0]) // 2, (image.shape[1] - size[1]) // 2
     return image[top : top + size[0], left : left + size[1]]

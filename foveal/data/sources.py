@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foveal.data.arrays import Size, check_size, fingerprints
+from foveal.data.arrays import Size, as_images, check_size, fingerprints, is_colour, size_of
 from foveal.data.dataset import HELD_OUT_SHARE, Dataset, hold_out, in_proportion, is_labelled
 from foveal.data.discovery import open_source
 from foveal.data.files import PathLike
@@ -28,6 +28,7 @@ def load_splits(
     source: PathLike = "sample",
     *,
     size: Size | None = None,
+    grey: bool = False,
     on_unreadable: OnUnreadable | None = None,
 ) -> Splits:
     """The training, validation and test parts of a source.
@@ -36,6 +37,7 @@ def load_splits(
     ----------
     source : a data set's name, file or folder
     size : the rows and columns to stretch the images to; by default, their own
+    grey : whether to turn colour images grey. If not, they are (images, rows, columns, 3).
     on_unreadable : is called with the error of each picture that is left out; None raises it
 
     Returns
@@ -50,14 +52,14 @@ def load_splits(
     >>> model.fit(train.images, train.labels, validation=validation)
     """
     size = None if size is None else check_size(size)
-    parts = open_source(source, size)
+    parts = open_source(source, size, grey=grey)
     if parts.train is None and parts.test and parts.validation:
         raise FovealError(f"{source} has a validation and a test part, but none for training")
     given = [part for part in (parts.train, parts.test, parts.validation) if part]
     size = size or given[0].typical_size()
     for folder in parts.empty_classes:
         log.warning("the class folder %s holds no pictures", folder)
-    read = []
+    read: list[Dataset] = []
     for part in given:
         part = labelled_only(part, source)
         data, kept = part.read(size, None, on_unreadable)
@@ -65,7 +67,9 @@ def load_splits(
             raise _nothing_readable(part)
         if part.in_files:
             _name_pictures_in_two_classes(data, part.pictures[kept])
-        read.append(data)
+        # All parts are in colour if the first has any.
+        colour = is_colour(read[0].images) if read else None
+        read.append(Dataset(as_images(data.images, colour=colour), data.labels))
 
     train, test, validation = (*read, None, None)[:3]
     assert train is not None
@@ -80,6 +84,7 @@ def load_dataset(
     source: PathLike = "sample",
     *,
     size: Size | None = None,
+    grey: bool = False,
     on_unreadable: OnUnreadable | None = None,
 ) -> tuple[Dataset, Dataset]:
     """The training and test parts of a source, as `load_splits` gives them.
@@ -88,13 +93,15 @@ def load_dataset(
     --------
     >>> train, test = foveal.load_dataset("mnist")
     """
-    train, _, test = load_splits(source, size=size, on_unreadable=on_unreadable)
+    train, _, test = load_splits(source, size=size, grey=grey, on_unreadable=on_unreadable)
     return train, test
 
 
-def load_validation(source: PathLike, size: Size, on_unreadable: OnUnreadable | None) -> Dataset:
-    """A source that was named for validation: that part of it, or else what it is scored on."""
-    parts = open_source(source, size)
+def load_validation(
+    source: PathLike, like: np.ndarray, on_unreadable: OnUnreadable | None
+) -> Dataset:
+    """A source's validation part, or else its test part, in the form of the images `like`."""
+    parts = open_source(source, size := size_of(like), grey=not is_colour(like))
     part = labelled_only(parts.validation or parts.for_scoring, source)
     return read_some(part, size, None, None, on_unreadable)
 
@@ -104,6 +111,7 @@ def load_outliers(
     size: Sequence[int],
     limit: int | None = None,
     *,
+    grey: bool = False,
     prepare: Prepare | None = None,
     on_unreadable: OnUnreadable | None = None,
 ) -> np.ndarray:
@@ -114,20 +122,21 @@ def load_outliers(
     source : a data set's name, file or folder
     size : the rows and columns to bring them to. Arrays that are a little larger are cropped.
     limit : the most images to take
+    grey : whether to turn colour images grey
 
     Returns
     -------
-    uint8 images: (images, rows, columns).
+    uint8 images: (images, rows, columns) in grey, and (images, rows, columns, 3) in colour.
 
     Examples
     --------
     >>> foveal.load_outliers("cifar100", (28, 28), limit=1000)
     """
     size = check_size(size)
-    part = open_source(source, size).for_scoring
+    part = open_source(source, size, grey=grey).for_scoring
     if not part.in_files and is_cropped(part.typical_size(), size):
         prepare = None  # as Maier et al. crop CIFAR
-    return read_some(part, size, limit, prepare, on_unreadable).images
+    return as_images(read_some(part, size, limit, prepare, on_unreadable).images)
 
 
 def read_some(

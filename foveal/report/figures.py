@@ -17,6 +17,7 @@ from foveal.hardware.support.errors import FovealError
 from foveal.hardware.support.text import plain
 
 MAX_RASTER_NEURONS = 2000
+MAX_CHANNELS = 12
 MAX_WEIGHT_MAPS = 400
 MAX_NAMED_CLASSES = 30
 MARK = "#d1495b"
@@ -37,14 +38,18 @@ def show(axes: Any, image: np.ndarray, title: str = "", **options: Any) -> None:
 
 
 def retina_view(model: Classifier, images: ArrayLike) -> Figure:
-    """Some images, over what the model's encoder makes of them."""
+    """Some images, over what the model's encoder makes of them, with a row for each channel."""
     images = model._checked(images)
-    figure, axes = panels(2, len(images), 1.3, 1.3 * min(images.shape[1] / images.shape[2], 2))
-    for (upper, lower), image, encoded in zip(axes.T, images, model.encoder_(images), strict=True):
-        show(upper, image, vmin=0, vmax=255)
-        show(lower, _tile_channels(encoded), cmap="magma", vmin=0, vmax=1)
-    axes[0, 0].set_ylabel("image")
-    axes[1, 0].set_ylabel("encoded")
+    encoded = model.encoder_(images)
+    names = model.encoder_.channel_names(model._image_shape)[:MAX_CHANNELS]
+    height = 1.3 * min(images.shape[1] / images.shape[2], 2)
+    figure, axes = panels(1 + len(names), len(images), 1.3, height)
+    for (top, *below), image, channels in zip(axes.T, images, encoded, strict=True):
+        show(top, image, vmin=0, vmax=255)
+        for k, plot in enumerate(below):
+            show(plot, channels[..., k], cmap="magma", vmin=0, vmax=encoded[..., k].max() or 1)
+    for plot, name in zip(axes[:, 0], ["image", *names], strict=True):
+        plot.set_ylabel(name, fontsize=9)
     return figure
 
 

@@ -38,7 +38,7 @@ def write_report(
     facts = {
         "network": type(model).__name__,
         "encoder": model.encoder_,
-        "image size": "{}x{}".format(*model.size_),
+        "image size": "{}x{}".format(*model.size_) + " in colour" * model.colour_,
         "classes": ", ".join(map(str, model.classes_)),
         "trained on": f"{model.provenance_['n_images']:,} images of {source}",
     }

@@ -102,7 +102,7 @@ def _stand_ins(model: Classifier, count: int) -> np.ndarray:
     if model.preparation_ == "digit":
         return load_dataset("sample")[1].limit(count).images
     log.info("trying patches of photographs; give --data to try images of the model's classes")
-    return photo_patches(count, model.size_)
+    return photo_patches(count, model.size_, colour=model.colour_)
 
 
 def _try(model: Classifier, test: Dataset, backend: str) -> Trial:

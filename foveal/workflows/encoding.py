@@ -1,11 +1,10 @@
 """Draws the retina's view of a picture file."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from foveal.data.arrays import Size, check_size
+from foveal.data.arrays import Size, as_images, check_size
 from foveal.data.files import PathLike
 from foveal.data.outputs import SHEET, SHEET_MARK, check_output, replacing
 from foveal.data.pictures import read_picture, resize
@@ -13,6 +12,7 @@ from foveal.hardware.support.errors import FovealError
 from foveal.hardware.support.progress import log
 from foveal.report.sheet import Reconstruction, encoding_sheet
 from foveal.retina import CELLS
+from foveal.retina.cells import Cells
 
 MAX_PIXELS = 300 * 400
 FORMATS: dict[str, dict[str, Any]] = {
@@ -26,10 +26,11 @@ def encode(
     picture: PathLike,
     *,
     out: PathLike,
-    cells: str | Iterable[str] | None = None,
+    cells: Cells | None = None,
     focal: bool = False,
     keep: float = 1.0,
     size: Size | None = None,
+    grey: bool = False,
 ) -> list[Reconstruction]:
     """Save the `encoding_sheet` of a picture file, as ``foveal encode`` does.
 
@@ -37,10 +38,11 @@ def encode(
     ----------
     picture : the file to read
     out : the PNG, JPEG, PDF or SVG file to write
-    cells : the cell types; by default all four
+    cells : the cell types; by default the paper's four, and the opponent cells if it has colour
     focal : whether to use FoCal's lateral inhibition
     keep : the share of the spikes to keep
     size : the rows and columns to bring the picture to; by default at most 120,000 pixels
+    grey : whether to turn the picture grey, and so leave out the cells that see colour
 
     Returns
     -------
@@ -53,10 +55,10 @@ def encode(
     out = check_output(out, SHEET, inputs=[picture])
     if (kind := out.suffix.lower()[1:] or "png") not in FORMATS:
         raise FovealError(f"cannot write {out}: its name must end in .{', .'.join(FORMATS)}")
-    image = read_picture(picture)
-    if size is None and image.size > MAX_PIXELS:
-        scale = (MAX_PIXELS / image.size) ** 0.5
-        size = tuple(np.ceil(np.multiply(image.shape, scale)).astype(int))
+    (image,) = as_images(read_picture(picture, colour=not grey)[None])
+    if size is None and (pixels := image.shape[0] * image.shape[1]) > MAX_PIXELS:
+        scale = (MAX_PIXELS / pixels) ** 0.5
+        size = tuple(np.ceil(np.multiply(image.shape[:2], scale)).astype(int))
         log.info("scaling the picture to %dx%d; --size sets another size", *size)
     if size is not None:
         image = resize(image, check_size(size))

@@ -69,7 +69,9 @@ def load_test_set(
     """
     model = as_model(model)
     model._check_trained()
-    part = labelled_only(open_source(source, model.size_).for_scoring, source)
+    part = labelled_only(
+        open_source(source, model.size_, grey=model._reads_grey).for_scoring, source
+    )
     n_seen = 0
 
     def is_fresh(images: np.ndarray) -> np.ndarray:
@@ -89,7 +91,7 @@ def load_test_set(
     names = model._checked_labels(test.labels, len(test)).astype(str)
     if len(unknown := np.setdiff1d(names, model.classes_.astype(str))):
         log.warning("the model has no class %s; those images count as wrong", ", ".join(unknown))
-    return test
+    return Dataset(model._checked(test.images), test.labels)
 
 
 def choose_images(
@@ -103,12 +105,13 @@ def choose_images(
     if isinstance(images, Dataset):
         labels, images = images.labels, images.images
     model._check_trained()
-    pictures = as_images(images, model.size_)  # type: ignore[arg-type]
+    pictures = as_images(images, model.size_, colour=not model._reads_grey)  # type: ignore[arg-type]
     if labels is None:
         part = Part(pictures, np.full(len(pictures), ""))
     else:
         part = Part(pictures, model._checked_labels(labels, len(pictures)))
-    return read_some(part, model.size_, limit, _preparation(model), None)
+    test = read_some(part, model.size_, limit, _preparation(model), None)
+    return Dataset(model._checked(test.images), test.labels)
 
 
 def choose_outliers(
@@ -116,7 +119,12 @@ def choose_outliers(
 ) -> np.ndarray:
     if is_path(outliers):
         return load_outliers(
-            outliers, model.size_, limit, prepare=_preparation(model), on_unreadable=on_unreadable
+            outliers,
+            model.size_,
+            limit,
+            grey=model._reads_grey,
+            prepare=_preparation(model),
+            on_unreadable=on_unreadable,
         )
     images = outliers.images if isinstance(outliers, Dataset) else outliers
     return model._checked(images)[:limit]  # type: ignore[arg-type]

@@ -103,7 +103,7 @@ def _data(
 ) -> list[Dataset]:
     vehicles, source = experiment.data == "caltech-vehicles", find_in(folder, experiment.data)
     parts = load_dataset(
-        source, size=VEHICLE_SIZE if vehicles else None, on_unreadable=on_unreadable
+        source, size=VEHICLE_SIZE if vehicles else None, grey=True, on_unreadable=on_unreadable
     )
     return [part[np.isin(part.labels, VEHICLE_CLASSES)] if vehicles else part for part in parts]
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from foveal.classifiers.base import Classifier
-from foveal.data.arrays import Size, as_images
+from foveal.data.arrays import Size, as_images, size_of
 from foveal.data.dataset import HELD_OUT_SHARE, Dataset, hold_out
 from foveal.data.files import PathLike
 from foveal.data.outputs import SWEEP_TABLE, check_output
@@ -74,7 +74,7 @@ def sweep(
         raise FovealError("a sweep over a Dataset needs a test Dataset, or validate=True")
     strangers = None
     if is_path(outliers):
-        shape = train.images.shape[1:]
+        shape = size_of(train.images)
         strangers = load_outliers(outliers, shape, limit, on_unreadable=on_unreadable)
     elif outliers is not None:
         strangers = as_images(getattr(outliers, "images", outliers))[:limit]  # type: ignore[arg-type]

@@ -57,7 +57,7 @@ def train(
         check_output(report, REPORT, inputs=[source, validation, out])
     taught, held, test = load_splits(source, size=size, on_unreadable=on_unreadable)
     if validation is not None:
-        held = load_validation(validation, taught.images.shape[1:], on_unreadable)
+        held = load_validation(validation, taught.images, on_unreadable)
     taught = taught.limit(limit)
     model.fit(
         taught.images, taught.labels, validation=held, source=source, checkpoint=out, resume=resume
