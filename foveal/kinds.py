@@ -48,14 +48,24 @@ KINDS = {
         "the spiking CNN, under NengoDL",
         (
             Option("preset", "name", "default, or paper"),
-            Option("encoder", "name", "rank-order (the default), focal, dog or none"),
+            Option(
+                "encoder", "name", "rank-order, focal, dog or none; by default it suits the data"
+            ),
             Option("layers", "text", "convolutions, pools and dense layers: 32c3-p2-64c3s2-d128"),
             Option("filters", "counts", "short for layers: 8,16 means 8c3-p2-16c3-p2"),
             Option("grey", "switch", "turn colour images grey"),
             Option("neuron", "name", "loihi (the default), or the paper's lif"),
+            Option("tau-rc", "number", "the membrane's time constant in seconds; default: 0.02"),
+            Option("tau-ref", "number", "the refractory period in seconds; default: 0.002"),
+            Option(
+                "synapse", "number", "its time constant in seconds; by default it is calibrated"
+            ),
             Option("epochs", "count", "passes over the training images"),
-            Option("augment", "switch", "distort the training images; on by default"),
-            Option("steps", "count", "steps of 1 ms an image; default: 60"),
+            Option("learning-rate", "number", "the peak of the schedule"),
+            Option("batch-size", "count", "the images in each step of learning"),
+            Option("spike-penalty", "number", "more gives fewer spikes"),
+            Option("augment", "switch", "vary the training images at random; on by default"),
+            Option("steps", "count", "steps of 1 ms an image; default: 60, or 150 if it is deep"),
         ),
         (Section("Output traces", "The three leading classes are coloured.", "output_traces", 2),),
     ),

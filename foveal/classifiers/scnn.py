@@ -1,26 +1,27 @@
 """The spiking CNN as a classifier."""
 
-import dataclasses
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import nengo
 import numpy as np
 from numpy.typing import ArrayLike
 
 from foveal.classifiers.answers import SILENCE, UNFAMILIAR, Answers
-from foveal.classifiers.base import MAX_EPOCHS, Classifier
+from foveal.classifiers.base import Classifier
 from foveal.classifiers.checkup import Checkup
-from foveal.classifiers.encoders import Encoder, RankOrder, make_encoder
+from foveal.classifiers.encoders import Encoder, RankOrder
 from foveal.classifiers.running import Batch, Form
-from foveal.classifiers.scnn_presets import PRESETS, Plan
-from foveal.data.arrays import Size
-from foveal.data.dataset import Dataset, hold_out
+from foveal.classifiers.scnn_presets import Plan, Survey, make_plan
+from foveal.classifiers.scnn_settings import check_room, checked_settings
+from foveal.data.dataset import Dataset
+from foveal.data.preparation import DIGIT_SIZE
 from foveal.hardware import get_backend
 from foveal.hardware.backend import MAX_STEPS, Backend
 from foveal.hardware.circuit import Description
-from foveal.hardware.support.errors import FovealError, check_count, look_up
+from foveal.hardware.support.errors import FovealError
 from foveal.hardware.support.memory import check_memory
+from foveal.hardware.support.progress import log
 from foveal.networks.checkpoint import Checkpoint
 from foveal.networks.scnn.familiarity import (
     MOST_UNFAMILIAR,
@@ -29,46 +30,47 @@ from foveal.networks.scnn.familiarity import (
     signature_size,
     watched_layers,
 )
-from foveal.networks.scnn.layers import depth, from_filters, spell, stages
-from foveal.networks.scnn.memory import training_bytes
+from foveal.networks.scnn.layers import depth
 from foveal.networks.scnn.network import running_graph
-from foveal.networks.scnn.parameters import NEURONS, Parameters
+from foveal.networks.scnn.parameters import TAU_RC, TAU_REF, Parameters
 
-if TYPE_CHECKING:
-    from foveal.networks.scnn.calibration import Examples
-
-VALIDATION_SHARE = 0.1
-MAX_VALIDATION_IMAGES = 3000
-INITIAL_PIXELS = 100_000
-INPUT_CURRENT = 6.0
-"""What a typical input gives its neuron. Less makes the first spikes late and few."""
 TRACE_SYNAPSE = 0.005
 
 
 class SpikingCNN(Classifier):
-    """Gupta and Bhattacharya's network: convolutions, spiking neurons and average pools.
+    """A network of convolutions, spiking neurons and average pools, after Gupta and Bhattacharya.
 
     Settings left as None follow the preset, which looks at the data.
 
     Parameters
     ----------
-    encoder : an `Encoder`, or the name of one; by default the rank code of midget-off cells
-    preset : "default", or "paper" for the paper's layer sizes
+    encoder : an `Encoder`, or the name of one
+    preset : "default", or "paper" for the paper's encoder and layers whatever the data
     layers : such as "32c3-p2-64c3s2-d128". `16c3` is 16 filters of 3x3 and their neurons, `s2`
         after it is a stride, `p2` is an average pool, and `d128` is a dense layer of neurons.
     filters : a short way to give the paper's pattern: (8, 16) means "8c3-p2-16c3-p2"
     grey : whether to turn colour images grey. If not, they train a model that sees colour.
     neuron : "loihi" for Loihi's dynamics, or "lif" for the paper's neuron and soft-LIF training
+    tau_rc, tau_ref : the neuron's membrane time constant and refractory period, in seconds
+    synapse : the synapses' time constant in seconds; by default the best on the validation images
     epochs : passes over the training images
-    augment : whether to distort the training images at random
+    learning_rate : the peak of the schedule
+    batch_size : the images in each step of learning
+    spike_penalty : the weight of the firing rates in the loss; more gives fewer spikes
+    augment : whether to vary the training images at random
     steps : how many steps of 1 ms an image is shown for
     seed : the same seed trains the same model on the same machine and number of threads
+
+    Examples
+    --------
+    >>> model = foveal.SpikingCNN(layers="32c3-32c3-p2-64c3s2-d128", batch_size=64)
+    >>> model.fit(images, labels).score(other_images, other_labels, backend="loihi-fast")
     """
 
     kind = "scnn"
     _changeable = ("kernels", "biases", "readout")
     _measured_on = "validation"
-    _used_after_learning = ("steps",)
+    _used_after_learning = ("steps", "synapse")
     parameters_: Parameters
     familiarity_: Familiarity
 
@@ -81,9 +83,15 @@ class SpikingCNN(Classifier):
         filters: Sequence[int] | None = None,
         grey: bool = False,
         neuron: str = "loihi",
+        tau_rc: float = TAU_RC,
+        tau_ref: float = TAU_REF,
+        synapse: float | None = None,
         epochs: int | None = None,
+        learning_rate: float | None = None,
+        batch_size: int | None = None,
+        spike_penalty: float | None = None,
         augment: bool | None = None,
-        steps: int = 60,
+        steps: int | None = None,
         seed: int = 0,
     ) -> None:
         self.encoder = encoder
@@ -92,7 +100,13 @@ class SpikingCNN(Classifier):
         self.filters = filters
         self.grey = grey
         self.neuron = neuron
+        self.tau_rc = tau_rc
+        self.tau_ref = tau_ref
+        self.synapse = synapse
         self.epochs = epochs
+        self.learning_rate = learning_rate
+        self.batch_size = batch_size
+        self.spike_penalty = spike_penalty
         self.augment = augment
         self.steps = steps
         self.seed = seed
@@ -109,27 +123,16 @@ class SpikingCNN(Classifier):
         return nengo.Lowpass(TRACE_SYNAPSE).filt(output, dt=loaded.network.dt, axis=1, y0=0)
 
     def check_settings(self) -> None:
-        look_up("preset", self.preset, PRESETS)
-        look_up("neuron", self.neuron, NEURONS)
-        check_count("steps", self.steps, most=MAX_STEPS)
-        check_count("seed", self.seed, least=0)
-        self._changes()
+        checked_settings(self.get_params(deep=False))
         get_backend(self._trained_on()).require()
 
     def check_size(self, size: Sequence[int], n_images: int = 2, n_classes: int = 2) -> None:
-        plan = self._plan(n_images, (size[0], size[1]))
-        need = training_bytes(
-            stages(plan.layers, plan.encoder.output_shape(size), n_classes),
-            batch_size=plan.batch_size,
-            steps=int(self.steps),
-            n_initial=min(n_images, _initial_images(size)),
-            n_validation=min(int(VALIDATION_SHARE * n_images), MAX_VALIDATION_IMAGES),
-        )
-        what = f"training {plan.layers} on {size[0]}x{size[1]} images for {self.steps:,} steps"
-        check_memory(what, need, "use fewer filters, smaller images or fewer steps")
+        # Either kind of data may follow, and digits are the cheaper one.
+        are_digits = tuple(size) == DIGIT_SIZE
+        check_room(self._plan(data := Survey(n_images, tuple(size), n_classes, are_digits)), data)
 
-    def _plan(self, n_images: int, size: Size) -> Plan:
-        return dataclasses.replace(PRESETS[self.preset](n_images, size), **self._changes())
+    def _plan(self, data: Survey) -> Plan:
+        return make_plan(data, checked_settings(self.get_params(deep=False)))
 
     def _sees_colour(self) -> bool:
         return not self.grey
@@ -140,80 +143,38 @@ class SpikingCNN(Classifier):
     def _preset_encoder(self) -> Encoder:
         return RankOrder()
 
-    def _changes(self) -> dict[str, Any]:
-        """The settings that overrule the preset."""
-        changes: dict[str, Any] = {}
-        if self.encoder is not None:
-            changes["encoder"] = make_encoder(self.encoder)
-        if self.layers is not None:
-            if self.filters is not None:
-                raise FovealError("give layers or filters, not both")
-            changes["layers"] = spell(self.layers)
-        if self.filters is not None:
-            if not np.iterable(self.filters) or not len(self.filters):
-                raise FovealError(f"filters must be a count for each layer, not {self.filters!r}")
-            counts = (check_count("each of filters", n) for n in self.filters)
-            changes["layers"] = spell(from_filters(counts))
-        if self.epochs is not None:
-            changes["epochs"] = check_count("epochs", self.epochs, most=MAX_EPOCHS)
-        if self.augment is not None:
-            changes["augment"] = bool(self.augment)
-        return changes
-
     def _fit(self, data: Dataset, validation: Dataset | None, checkpoint: Checkpoint) -> Dataset:
-        from foveal.data.augment import distort
-        from foveal.networks.scnn.calibration import Examples, learn_familiarity
-        from foveal.networks.scnn.initial import initial_parameters
+        from foveal.classifiers.scnn_fitting import Lesson
         from foveal.networks.scnn.training import train
 
-        images, targets = data.images, data.labels
-        plan = self._plan(len(images), self.size_)
-        self.encoder_ = encode = plan.encoder
-        if validation is None:
-            share = min(VALIDATION_SHARE, MAX_VALIDATION_IMAGES / len(images))
-            taught, aside = hold_out(targets, share, self.seed)
-            if not len(held := data[aside]):
-                raise FovealError("training needs at least two images of some class")
-        else:
-            taught, held = np.arange(len(images)), validation.limit(MAX_VALIDATION_IMAGES)
-        taught_targets = targets[taught]
-
-        def training(rng: np.random.Generator) -> "Examples":
-            def inputs(indices: np.ndarray) -> np.ndarray:
-                batch = images[taught[indices]]
-                return encode(distort(batch, rng) if plan.augment else batch)
-
-            return Examples(inputs, taught_targets)
-
-        rng = np.random.default_rng(self.seed)
-        glimpse = encode(images[rng.permutation(taught)[: _initial_images(self.size_)]])
-        if not glimpse.any():
-            raise FovealError("the training images are blank: the encoder finds nothing in them")
-        initial = initial_parameters(
-            glimpse,
-            len(self.classes_),
-            layers=plan.layers,
-            neuron=self.neuron,
-            input_current=INPUT_CURRENT,
-            rng=rng,
+        survey = Survey(
+            len(data), self._image_shape, len(self.classes_), self.preparation_ == "digit"
         )
-        everything = Examples(lambda indices: encode(images[indices]), targets)
-        unseen = Examples(lambda indices: encode(held.images[indices]), held.labels)
+        check_room(plan := self._plan(survey), survey)
+        log.info("training %s on %s for %d epochs", plan.layers, plan.encoder, plan.epochs)
+        self.encoder_ = plan.encoder
+        lesson = Lesson(data, validation, plan.encoder, plan.augment, self.seed)
+        neuron = {
+            "neuron": self.neuron,
+            "tau_rc": float(self.tau_rc),
+            "tau_ref": float(self.tau_ref),
+        }
         outcome = train(
-            dataclasses.replace(initial, steps=int(self.steps)),
-            training,
-            unseen,
+            lesson.initial_parameters(plan, len(self.classes_), **neuron),
+            lesson.varied,
+            lesson.unseen,
             epochs=plan.epochs,
             recipe=plan.recipe,
             seed=self.seed,
             checkpoint=checkpoint,
         )
-        self.parameters_ = outcome.parameters
-        self.familiarity_ = learn_familiarity(
-            outcome.parameters, everything.subset(taught), unseen, rng
+        self.parameters_, self.familiarity_, held = lesson.calibrate(
+            outcome.parameters, self.synapse
         )
         self.training_ = {
             "epochs": plan.epochs,
+            "learning_rate": plan.recipe.learning_rate,
+            "batch_size": plan.recipe.batch_size,
             "n_images": outcome.n_images,
             "images_per_second": outcome.n_images / outcome.seconds,
             "validation_accuracy_as_rates": outcome.rate_accuracy,
@@ -282,8 +243,3 @@ class SpikingCNN(Classifier):
         shapes = {arrays["means"].shape, arrays["bases"].shape[:2], (len(own.readout), units)}
         if shapes != {(len(self.classes_), units)}:
             raise FovealError("its read-out does not fit its classes")
-
-
-def _initial_images(size: Sequence[int]) -> int:
-    """How many images the first weights are scaled on."""
-    return 8 + INITIAL_PIXELS // (size[0] * size[1])

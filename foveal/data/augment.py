@@ -30,3 +30,17 @@ def distort(images: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     origins = np.einsum("abn,yxb->nyxa", matrix, knots) + half
     origins += shift * size * strength[..., None, None]
     return np.rint(warp(images.astype(np.float32), origins)).astype(np.uint8)
+
+
+def shift(images: np.ndarray, rng: np.random.Generator, share: float = MAX_SHIFT) -> np.ndarray:
+    """Move each image by whole pixels, up to that share of its size, reflecting it at its edges.
+
+    Unlike `distort`, this does not blur, which a photograph's textures would suffer from.
+    """
+    places = []
+    for side in images.shape[1:3]:
+        reach = round(share * side)
+        padded = np.pad(np.arange(side), reach, "reflect")
+        places.append(padded[rng.integers(0, 2 * reach + 1, (len(images), 1)) + np.arange(side)])
+    rows, columns = places
+    return images[np.arange(len(images))[:, None, None], rows[:, :, None], columns[:, None]]

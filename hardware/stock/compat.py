@@ -37,6 +37,8 @@ def import_nengo_dl() -> Any:
     from unittest import mock
 
     os.environ["TF_USE_LEGACY_KERAS"] = "1"
+    # TensorFlow turns oneDNN on only for some CPUs, but it trains half as fast again on others.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     log_level = os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     with _native_logs_hidden(), warnings.catch_warnings():
         warnings.simplefilter("ignore")

@@ -9,8 +9,8 @@ import tensorflow as tf
 from foveal.hardware.neurons import QuantizedLIF
 from nengo_dl.neuron_builders import SimNeuronsBuilder, TFNeuronBuilder
 
-SMOOTHING = 0.2
-"""The width, in units of the threshold current, of the soft LIF's corner."""
+SMOOTHING = 0.01
+"""The width of the soft LIF's corner, in thresholds for each step that the membrane takes."""
 
 
 @functools.cache
@@ -24,9 +24,9 @@ def stepped_rate(tau: float, pause: float, peak: float) -> Callable[[tf.Tensor],
 
     @tf.function(jit_compile=True, autograph=False)
     def backward(current: tf.Tensor, upstream: tf.Tensor) -> tf.Tensor:
-        corner = (current - 1) / SMOOTHING
+        corner = (current - 1) / (SMOOTHING * tau)
         tail = tf.exp(-tf.minimum(tf.abs(corner), 15))
-        excess = SMOOTHING * (tf.nn.relu(corner) + tf.math.log1p(tail))
+        excess = SMOOTHING * tau * (tf.nn.relu(corner) + tf.math.log1p(tail))
         sigmoid = tf.where(corner > 0, tf.ones_like(tail), tail) / (1 + tail)
         rise = tf.math.log(1 + 1 / excess) + tf.nn.relu(-corner - 15)
         period = pause + tau * rise

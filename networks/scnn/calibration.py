@@ -6,22 +6,29 @@ from dataclasses import dataclass, replace
 import numpy as np
 from foveal.hardware.backend import BATCH_BYTES
 from foveal.hardware.circuit import Record, Response
+from foveal.hardware.costs import count_costs
 from foveal.hardware.fast.backend import Fast
 from foveal.hardware.support.progress import progress
 from foveal.networks.scnn.familiarity import Familiarity, signature, signature_size, watched_layers
 from foveal.networks.scnn.network import running_graph
-from foveal.networks.scnn.parameters import AMPLITUDE, Parameters, average_pool
+from foveal.networks.scnn.parameters import AMPLITUDE, DT, Parameters, average_pool
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax
 
 SYNAPSES = (0.002, 0.003, 0.005, 0.008)
+SLOW_SYNAPSES = (0.005, 0.007, 0.01)
+"""They smooth the spikes better, and a long run can wait for them."""
+SHORT_RUN = 100
 SETTLING_SHARES = (1 / 6, 1 / 4, 1 / 3, 1 / 2)
 EARLY_ANSWER_WEIGHT = 0.2
-"""How much it counts that the answer is already right halfway through."""
+"""How much it counts that a short run's answer is already right halfway through."""
 PRIORS = (30.0, 3.0, 0.3)
 """Strengths with which a refitted read-out is held near the trained one."""
 MAX_REFIT_VALUES = 2**25
 MAX_FAMILIAR_IMAGES = 15_000
+WORK = 3e11
+"""The synaptic operations that one pass may take, with a neuron update counting as three."""
+LEAST_IMAGES = 600
 BATCH_NEURONS = 2**22
 
 
@@ -40,29 +47,48 @@ class Examples:
     def subset(self, indices: np.ndarray) -> "Examples":
         return Examples(lambda chosen: self.encode(indices[chosen]), self.targets[indices])
 
+    def first(self, count: int) -> "Examples":
+        return Examples(self.encode, self.targets[:count])
+
+
+def affordable_images(parameters: Parameters, examples: Examples) -> int:
+    """How many images one pass of the spiking network may take, going by the work on a few."""
+    few = examples.first(8)
+    response = Response.join(list(_spike(parameters, few, Record(totals=True))))
+    count = len(few.targets)
+    costs = count_costs(running_graph(parameters), response.totals, count * parameters.steps, count)
+    return max(LEAST_IMAGES, int(WORK / (costs.synaptic_operations + 3 * costs.neuron_updates)))
+
 
 def calibrate(
-    parameters: Parameters, training: Examples, validation: Examples, rng: np.random.Generator
+    parameters: Parameters,
+    training: Examples,
+    validation: Examples,
+    most: int,
+    synapse: float | None = None,
 ) -> Parameters:
     """Choose synapse, settling time and read-out by how the spiking network does on `validation`.
 
-    Losses decide, being steadier than accuracies.
+    Losses decide, being steadier than accuracies. A pass takes the first `most` examples at most.
+    A `synapse` that is given is kept.
     """
-    losses = {}
-    for synapse in SYNAPSES:
-        responses = _spike(replace(parameters, synapse=synapse), validation, Record())
+    usual = SYNAPSES if parameters.steps <= SHORT_RUN else SLOW_SYNAPSES
+    synapses = usual if synapse is None else (synapse,)
+    losses, few = {}, validation.first(most // len(synapses))
+    for synapse in synapses:
+        responses = _spike(replace(parameters, synapse=synapse), few, Record())
         output = np.concatenate([response.output for response in responses])
         for share in SETTLING_SHARES:
             trial = replace(parameters, synapse=synapse, settling=int(share * parameters.steps))
-            whole, half = (
-                _best_scale(trial.logits(output[:, :steps]), validation.targets)[1]
+            whole, early = (
+                _best_scale(trial.logits(output[:, :steps]), few.targets)[1]
                 for steps in (trial.steps, -(-trial.steps // 2))
             )
-            losses[trial] = whole + EARLY_ANSWER_WEIGHT * half
+            losses[trial] = whole + EARLY_ANSWER_WEIGHT * early * (trial.steps <= SHORT_RUN)
     parameters = min(losses, key=losses.__getitem__)
 
-    room = MAX_REFIT_VALUES // parameters.readout.shape[1]
-    training = training.subset(rng.permutation(len(training.targets))[:room])
+    training = training.first(min(most, MAX_REFIT_VALUES // parameters.readout.shape[1]))
+    validation = validation.first(most)
     taught, held_out = _pooled_rates(parameters, training), _pooled_rates(parameters, validation)
     readouts = [parameters.readout]
     readouts += [_refit(parameters.readout, taught, training.targets, prior) for prior in PRIORS]
@@ -73,19 +99,21 @@ def calibrate(
 
 
 def learn_familiarity(
-    parameters: Parameters, training: Examples, validation: Examples, rng: np.random.Generator
+    parameters: Parameters, training: Examples, validation: Examples
 ) -> Familiarity:
-    """From undistorted training images, with its threshold from the validation images."""
-
-    def observe(examples: Examples) -> list[np.ndarray]:
-        responses = _spike(parameters, examples, Record(counts=watched_layers(parameters)))
-        pairs = [(signature(parameters, r.counts), parameters.logits(r.output)) for r in responses]
-        return [np.concatenate(each) for each in zip(*pairs, strict=True)]
-
+    """From undistorted training images, with a threshold from `validation`."""
     room = min(MAX_FAMILIAR_IMAGES, 2 * MAX_REFIT_VALUES // signature_size(parameters))
-    training = training.subset(rng.permutation(len(training.targets))[:room])
-    familiarity = Familiarity.fit(observe(training)[0], training.targets, len(parameters.readout))
-    return familiarity.calibrated(*observe(validation))
+    training = training.first(room)
+    signatures, _ = observe(parameters, training)
+    familiarity = Familiarity.fit(signatures, training.targets, len(parameters.readout))
+    return familiarity.calibrated(*observe(parameters, validation))
+
+
+def observe(parameters: Parameters, examples: Examples) -> list[np.ndarray]:
+    """The signatures and the logits."""
+    responses = _spike(parameters, examples, Record(counts=watched_layers(parameters)))
+    pairs = [(signature(parameters, r.counts), parameters.logits(r.output)) for r in responses]
+    return [np.concatenate(each) for each in zip(*pairs, strict=True)]
 
 
 def _spike(parameters: Parameters, examples: Examples, record: Record) -> Iterator[Response]:
@@ -105,7 +133,7 @@ def _spike(parameters: Parameters, examples: Examples, record: Record) -> Iterat
 def _pooled_rates(parameters: Parameters, examples: Examples) -> np.ndarray:
     """What the read-out sees of real spikes: the last pool, averaged over the later steps."""
     last, reader = parameters.names[-1], parameters.stages[-1]
-    scale = AMPLITUDE / 0.001 / (parameters.steps - parameters.settling)
+    scale = AMPLITUDE / DT / (parameters.steps - parameters.settling)
     counts = (
         response.spikes[last][:, parameters.settling :].sum(axis=1, dtype=np.uint16)
         for response in _spike(parameters, examples, Record(spikes=(last,)))

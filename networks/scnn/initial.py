@@ -2,54 +2,65 @@
 
 import functools
 import math
+from typing import Any
 
 import numpy as np
 from foveal.networks.scnn.layers import Stage, stages
-from foveal.networks.scnn.parameters import NEURONS, Parameters, average_pool
+from foveal.networks.scnn.parameters import TAU_RC, Parameters, average_pool, make_neuron
+from foveal.networks.scnn.recipe import Recipe
 from numpy.lib.stride_tricks import sliding_window_view
 
-CURRENT_SPREAD = 1.0
-"""The standard deviation of a channel's current, whose mean starts at the threshold."""
+INPUT_CURRENT = 6.0
+"""What a typical input gives its neuron. Less makes the first spikes late and few."""
 
 
 def initial_parameters(
     inputs: np.ndarray,
     n_classes: int,
-    *,
     layers: str,
-    neuron: str,
-    input_current: float,
+    recipe: Recipe,
     rng: np.random.Generator,
+    **neuron: Any,
 ) -> Parameters:
     """Draw kernels at random, and scale them on a few encoded images (items, rows, columns, C).
 
-    A typical input gives its neuron `input_current`, whatever the encoder's scale.
+    `neuron` is the `neuron`, `tau_rc` and `tau_ref` of the parameters.
     """
+    neuron_type = make_neuron(**neuron)
     # Weighted by strength, so that a faint background does not count. It is 1/2 for a rank code.
     typical = 0.75 * np.square(inputs).sum(dtype=float) / inputs.sum(dtype=float)
-    input_gain = float((input_current - 1) / typical)
-    *hidden, last = stages(layers, inputs.shape[1:], n_classes)
+    input_gain = float((INPUT_CURRENT - 1) / typical * neuron_type.tau_rc / TAU_RC)
+    *hidden, last = stages(layers, shape := inputs.shape[1:], n_classes)
 
     def activity(current: np.ndarray) -> np.ndarray:
-        return (
-            NEURONS[neuron].rates(current.ravel(), np.ones(1), np.zeros(1)).reshape(current.shape)
-        )
+        return neuron_type.rates(current.ravel(), np.ones(1), np.zeros(1)).reshape(current.shape)
 
     kernels, biases = [], []
     source = activity(1 + input_gain * inputs)
     for stage in hidden:
         kernel = rng.standard_normal(stage.kernel_shape, np.float32)
         current = _convolve(stage, average_pool(source, stage.source, stage.pool), kernel)
-        scale = CURRENT_SPREAD / np.maximum(current.std(axis=(0, 1, 2)), 0.1)
-        bias = np.minimum(1 - scale * current.mean(axis=(0, 1, 2)), 1)
+        scale = recipe.spread / np.maximum(current.std(axis=(0, 1, 2)), 0.1)
+        bias = np.minimum(1 - scale * current.mean(axis=(0, 1, 2)), recipe.max_bias)
         kernels.append(kernel * scale)
         biases.append(bias)
         source = activity(current * scale + bias)
+    return Parameters(
+        shape,
+        layers,
+        input_gain=input_gain,
+        kernels=tuple(kernels),
+        biases=tuple(biases),
+        readout=initial_readout(last, recipe, rng),
+        **neuron,
+    )
 
-    n_units = math.prod(last.pooled)
-    readout = (rng.standard_normal((n_classes, n_units)) / np.sqrt(n_units)).astype(np.float32)
-    shape = inputs.shape[1:]
-    return Parameters(shape, layers, neuron, input_gain, tuple(kernels), tuple(biases), readout)
+
+def initial_readout(stage: Stage, recipe: Recipe, rng: np.random.Generator) -> np.ndarray:
+    n_units = math.prod(stage.pooled)
+    # Normalised layers learn quickly, and would first have to undo a read-out's random answers.
+    scale = (0.03 if recipe.normalise else 1) / math.sqrt(n_units)
+    return (scale * rng.standard_normal((stage.filters, n_units))).astype(np.float32)
 
 
 def _convolve(stage: Stage, source: np.ndarray, kernel: np.ndarray) -> np.ndarray:

@@ -3,12 +3,12 @@
 import numpy as np
 from foveal.hardware.graph import Axis, Graph, Layer, Projection
 from foveal.networks.scnn.layers import Stage
-from foveal.networks.scnn.parameters import NEURONS, Parameters
+from foveal.networks.scnn.parameters import DT, Parameters
 
 
 def running_graph(parameters: Parameters) -> Graph:
     """The network as every backend runs it."""
-    neuron, (*hidden, last) = NEURONS[parameters.neuron], parameters.stages
+    neuron, (*hidden, last) = parameters.neuron_type, parameters.stages
     layers = [Layer("input", parameters.input_shape, neuron, parameters.input_gain, bias=1)]
     links = []
     for stage, kernel, bias in zip(hidden, parameters.kernels, parameters.biases, strict=True):
@@ -23,7 +23,7 @@ def running_graph(parameters: Parameters) -> Graph:
             weights, axes = fold_kernel(stage, kernel)
         links.append(Projection(layers[-2], layers[-1], weights / gain, axes, parameters.synapse))
     links.append(Projection(layers[-1], None, fold_matrix(last, parameters.readout.T)))
-    return Graph(tuple(layers), tuple(links), name="spiking CNN")
+    return Graph(tuple(layers), tuple(links), DT, "spiking CNN")
 
 
 def fold_kernel(stage: Stage, kernel: np.ndarray) -> tuple[np.ndarray, tuple[Axis, Axis]]:

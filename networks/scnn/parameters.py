@@ -3,6 +3,7 @@
 import functools
 import math
 from dataclasses import dataclass
+from numbers import Real
 
 import nengo
 import numpy as np
@@ -16,10 +17,28 @@ from foveal.networks.scnn.layers import Stage, stages
 AMPLITUDE = 0.01
 """A neuron that fires at 100 Hz puts out 1 on average."""
 
-NEURONS = {
-    "loihi": QuantizedLIF(amplitude=AMPLITUDE),
-    "lif": nengo.LIF(amplitude=AMPLITUDE, initial_state={"voltage": nengo.dists.Choice([0])}),
-}
+DT = 0.001
+TAU_RC, TAU_REF = 0.02, 0.002
+MAX_TIME_CONSTANT = 1.0
+
+NEURONS = {"loihi": QuantizedLIF, "lif": nengo.LIF}
+
+
+def make_neuron(neuron: str, tau_rc: float = TAU_RC, tau_ref: float = TAU_REF) -> nengo.LIF:
+    kind = look_up("neuron", neuron, NEURONS)
+    check_time_constant("tau_rc", tau_rc)
+    check_time_constant("tau_ref", tau_ref, least=0)
+    if not math.isclose(tau_ref / DT, round(tau_ref / DT)):
+        raise FovealError(f"tau_ref must be a whole number of steps of {DT} s, not {tau_ref!r}")
+    at_rest = {"voltage": nengo.dists.Choice([0])}
+    return kind(tau_rc, tau_ref, amplitude=AMPLITUDE, initial_state=at_rest)
+
+
+def check_time_constant(name: str, value: object, least: float = DT) -> None:
+    if not isinstance(value, Real) or not least <= float(value) <= MAX_TIME_CONSTANT:
+        raise FovealError(
+            f"{name} is in seconds, and must lie from {least} to {MAX_TIME_CONSTANT}; not {value!r}"
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +61,12 @@ class Parameters(ReadOnly):
     steps: int = 60
     settling: int = 20
     """The first steps, which the read-out ignores."""
+    tau_rc: float = TAU_RC
+    tau_ref: float = TAU_REF
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        look_up("neuron", self.neuron, NEURONS)
+        make_neuron(self.neuron, self.tau_rc, self.tau_ref)
         check_positive("input_gain", self.input_gain)
         check_count("steps", self.steps, most=MAX_STEPS)
         check_count("settling", self.settling, least=0)
@@ -63,6 +84,15 @@ class Parameters(ReadOnly):
     def stages(self) -> tuple[Stage, ...]:
         """One for each kernel, and lastly the read-out."""
         return stages(self.layers, self.input_shape, len(self.readout))
+
+    @property
+    def neuron_type(self) -> nengo.LIF:
+        return make_neuron(self.neuron, self.tau_rc, self.tau_ref)
+
+    @property
+    def current_scale(self) -> float:
+        """A slower membrane needs this many times the usual current to fire as fast."""
+        return self.tau_rc / TAU_RC
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""Trains the CNN as rates, then calibrates it as spikes."""
+"""Trains the CNN as rates."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -8,9 +8,10 @@ from typing import TypeVar
 import numpy as np
 from foveal.hardware.support.progress import log, progress
 from foveal.networks.checkpoint import Checkpoint
-from foveal.networks.scnn.calibration import Examples, calibrate
-from foveal.networks.scnn.descent import Descent, Recipe
+from foveal.networks.scnn.calibration import Examples
+from foveal.networks.scnn.descent import Descent
 from foveal.networks.scnn.parameters import Parameters
+from foveal.networks.scnn.recipe import Recipe
 
 T = TypeVar("T")
 
@@ -44,7 +45,7 @@ def train(
     steps = -(-len(pool) // recipe.batch_size)
     total = epochs * steps
 
-    def batches(first: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def batches(first: int) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """Each depends on the seed and its number alone, so that a run can go on from any."""
         for epoch in range(first // steps, epochs):
             shuffled = np.random.default_rng([seed, 1, epoch]).permutation(pool)
@@ -54,15 +55,19 @@ def train(
                     training(np.random.default_rng([seed, 2, step])),
                     order[step % steps],
                 )
-                yield examples.encode(chosen), examples.targets[chosen]
+                inputs, mirrored = examples.encode(chosen), (chosen + epoch) % 2 < recipe.mirror
+                inputs[mirrored] = inputs[mirrored, :, ::-1]
+                yield inputs, examples.targets[chosen], mirrored
 
     with Descent(parameters, recipe, total, seed) as descent:
         if state := checkpoint.restore():
             descent.restore(state)
+        elif recipe.normalise:
+            descent.start(next(batches(0))[0])
         done = descent.n_steps
         with progress("training", total * recipe.batch_size, done * recipe.batch_size) as bar:
-            for inputs, targets in _one_ahead(batches(done)):
-                descent.step(inputs, targets)
+            for inputs, targets, mirrored in _one_ahead(batches(done)):
+                descent.step(inputs, targets, mirrored)
                 done += 1
                 checkpoint.offer(done, descent.state, last=done == total)
                 bar.update(len(targets))
@@ -70,9 +75,6 @@ def train(
                     message = "epoch %d of %d: validation accuracy as rates %.2f%%"
                     log.info(message, done // steps, epochs, 100 * _accuracy(descent, validation))
         parameters, as_rates = descent.parameters, _accuracy(descent, validation)
-
-    log.info("calibrating the spiking network")
-    parameters = calibrate(parameters, training(rng), validation, rng)
     return Outcome(parameters, as_rates, total * recipe.batch_size, descent.seconds)
 
 

@@ -8,7 +8,7 @@ import nengo
 import numpy as np
 from foveal.hardware.circuit import add_layer
 from foveal.networks.scnn.layers import Stage
-from foveal.networks.scnn.parameters import NEURONS, Parameters
+from foveal.networks.scnn.parameters import Parameters
 
 
 class AveragePool(nengo.Convolution):
@@ -34,7 +34,7 @@ class Unfolded:
 
 def unfold(parameters: Parameters) -> Unfolded:
     """Build the network without synapses, so that as rates it answers in a single step."""
-    neuron, (*hidden, last) = NEURONS[parameters.neuron], parameters.stages
+    neuron, (*hidden, last) = parameters.neuron_type, parameters.stages
     kernels, activities = [], []
     with nengo.Network(label="spiking CNN, unfolded", seed=0) as network:
         image = nengo.Node(np.zeros(math.prod(parameters.input_shape)), label="image")

@@ -5,8 +5,9 @@ import time
 from typing import Any
 
 import numpy as np
-from foveal.networks.scnn.descent import Descent, Recipe
+from foveal.networks.scnn.descent import Descent
 from foveal.networks.scnn.parameters import Parameters
+from foveal.networks.scnn.recipe import Recipe
 
 import foveal
 from benchmarks.harness import Bench, in_rounds, rate, seconds, show

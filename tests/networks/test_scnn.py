@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from foveal.hardware.stock.writing import write_circuit
 from foveal.networks.scnn.calibration import Examples, calibrate
-from foveal.networks.scnn.descent import Descent, Recipe
+from foveal.networks.scnn.descent import Descent
 from foveal.networks.scnn.network import running_graph
-from foveal.networks.scnn.parameters import NEURONS
+from foveal.networks.scnn.recipe import Recipe
 from foveal.networks.scnn.unfolded import unfold
 from hypothesis import example, given
 from scipy.signal import correlate
@@ -70,7 +70,9 @@ def test_nengo_dl_computes_it_too_and_changes_every_weight(layers):
     parameters = random_cnn((15, 11, 1), layers)
     images = np.random.default_rng(0).random((5, 15, 11, 1), np.float32)
     with Descent(parameters, Recipe(batch_size=4), total_steps=10) as descent:
-        expected = [plain_logits(parameters, image, rate_of(NEURONS["loihi"])) for image in images]
+        expected = [
+            plain_logits(parameters, image, rate_of(parameters.neuron_type)) for image in images
+        ]
         np.testing.assert_allclose(descent.logits(images), expected, rtol=1e-3, atol=1e-3)
         losses = [descent.step(images[:4], np.arange(4)) for _ in range(10)]
         trained = descent.parameters
@@ -90,8 +92,7 @@ def test_calibration_repairs_a_read_out_that_spikes_get_wrong(cnn, digits):
     broken, validation = cnn.with_parameters(readout=readout), digits[1].limit(300)
     skewed = broken.parameters_
     assert broken.score(validation.images, validation.labels) < 0.8
-    rng = np.random.default_rng(0)
     broken.parameters_ = calibrate(
-        skewed, examples(digits[0].limit(1000)), examples(validation), rng
+        skewed, examples(digits[0].limit(1000)), examples(validation), 1000
     )
     assert broken.score(validation.images, validation.labels) > 0.92

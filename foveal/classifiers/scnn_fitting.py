@@ -1,0 +1,76 @@
+"""Divides a CNN's images into those that it learns from and those that it is calibrated on."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from foveal.classifiers.encoders import Encoder
+from foveal.classifiers.scnn_presets import Augment, Plan
+from foveal.classifiers.scnn_settings import MAX_VALIDATION_IMAGES, VALIDATION_SHARE, initial_images
+from foveal.data.dataset import Dataset, hold_out, in_proportion
+from foveal.hardware.support.errors import FovealError
+from foveal.hardware.support.progress import log
+from foveal.networks.scnn.calibration import (
+    Examples,
+    affordable_images,
+    calibrate,
+    learn_familiarity,
+)
+from foveal.networks.scnn.familiarity import Familiarity
+from foveal.networks.scnn.initial import initial_parameters
+from foveal.networks.scnn.parameters import Parameters
+
+
+class Lesson:
+    """Both parts are in an order whose every beginning is a fair sample of the classes."""
+
+    def __init__(
+        self,
+        data: Dataset,
+        validation: Dataset | None,
+        encoder: Encoder,
+        augment: Augment | None,
+        seed: int,
+    ) -> None:
+        self._data, self._encode, self._augment = data, encoder, augment
+        self._rng = rng = np.random.default_rng(seed)
+        taught = np.arange(len(data))
+        if validation is None:
+            share = min(VALIDATION_SHARE, MAX_VALIDATION_IMAGES / len(data))
+            taught, aside = hold_out(data.labels, share, seed)
+            if not len(validation := data[aside]):
+                raise FovealError("training needs at least two images of some class")
+        taught = rng.permutation(taught)
+        self._taught = taught[in_proportion(data.labels[taught])]
+        self._targets = data.labels[self._taught]
+        self._held = held = validation[in_proportion(validation.labels)[:MAX_VALIDATION_IMAGES]]
+        self.unseen = Examples(lambda chosen: encoder(held.images[chosen]), held.labels)
+
+    def varied(self, rng: np.random.Generator | None) -> Examples:
+        """The training images, augmented with those random numbers if there are any."""
+
+        def encode(chosen: np.ndarray) -> np.ndarray:
+            batch = self._data.images[self._taught[chosen]]
+            return self._encode(self._augment(batch, rng) if self._augment and rng else batch)
+
+        return Examples(encode, self._targets)
+
+    def initial_parameters(self, plan: Plan, n_classes: int, **neuron: Any) -> Parameters:
+        sample = next(self.varied(None).batches(initial_images(self._data.images.shape[1:])))
+        if not sample.any():
+            raise FovealError("the training images are blank: the encoder finds nothing in them")
+        drawn = initial_parameters(sample, n_classes, plan.layers, plan.recipe, self._rng, **neuron)
+        return dataclasses.replace(drawn, steps=plan.steps)
+
+    def calibrate(
+        self, parameters: Parameters, synapse: float | None
+    ) -> tuple[Parameters, Familiarity, Dataset]:
+        """The spiking network, its rejection, and the validation images that were used."""
+        log.info("calibrating the spiking network")
+        most = affordable_images(parameters, self.unseen)
+        parameters = calibrate(parameters, self.varied(self._rng), self.unseen, most, synapse)
+        # Rejection needs a few images of every class, however many classes there are.
+        known = self.varied(None).first(max(most, 20 * len(parameters.readout)))
+        familiarity = learn_familiarity(parameters, known, self.unseen.first(most))
+        return parameters, familiarity, self._held[:most]

@@ -1,0 +1,32 @@
+"""How a CNN is trained."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Recipe:
+    batch_size: int = 64
+    learning_rate: float = 0.03
+    warm_up: float = 0.03
+    """The share of all steps over which the learning rate rises; then it falls as a cosine."""
+    weight_decay: float = 0.01
+    noise: float = 0.12
+    """The deviation of noise on active pooled units, which stands in for that of spikes."""
+    spike_penalty: float = 0.06
+    """The weight of each layer's mean squared activity in the loss."""
+    smoothing: float = 0.1
+    """The share of each label that is spread over all classes."""
+    spread: float = 1.0
+    """The standard deviation that a channel's current starts with, around the threshold."""
+    max_bias: float = 1.0
+    """Up to 1, no neuron fires without input, so an image's onset starts no burst."""
+    normalise: bool = False
+    """Whether each channel's current is normalised over the batch."""
+    orthogonalise: bool = False
+    """Whether the kernels learn by Muon, and not by AdamW as the other weights do."""
+    mirror: bool = False
+    """Whether each image is mirrored in every other epoch.
+
+    Mirrored images have a read-out of their own, which is dropped afterwards. So the layers learn
+    from twice the images, and classes that are mirror images of each other are never confused.
+    """
