@@ -22,7 +22,8 @@ from foveal.classifiers.checkup import (
     Checkup,
     check_up,
 )
-from foveal.classifiers.encoders import restore_encoder
+from foveal.classifiers.encoder import OWN, GivenEncoder
+from foveal.classifiers.encoders import make_encoder, restore_encoder
 from foveal.classifiers.running import Runnable
 from foveal.classifiers.training_data import describe, validation_set
 from foveal.data.arrays import (
@@ -149,7 +150,9 @@ class Classifier(Runnable):
         )
         prints = prints if held is None else np.append(prints, fingerprints(held.images))
         if checkpoint is not None:
-            run = repr((self.kind, self._learning_settings(), classes.tolist())).encode()
+            run = repr(
+                (self.kind, self._learning_settings(images.shape[1:]), classes.tolist())
+            ).encode()
             keeper = CheckpointFile(checkpoint, run + prints.tobytes() + targets.tobytes(), resume)
         elif resume:
             raise FovealError("resume needs the checkpoint that the first run was given")
@@ -296,11 +299,11 @@ class Classifier(Runnable):
         network, arrays = self._pack()
         header = {
             "kind": self.kind,
-            "settings": self.get_params(deep=False),
+            "settings": self._plain_settings(self._image_shape),
             "size": self.size_,
             "colour": self.colour_,
             "preparation": self.preparation_,
-            "encoder": self.encoder_,
+            "encoder": self.encoder_._describe(self._image_shape),
             "network": network,
             "provenance": self.provenance_,
             "training": self.training_,
@@ -317,16 +320,20 @@ class Classifier(Runnable):
         return self.seen_.take(np.searchsorted(self.seen_, prints), mode="clip") == prints
 
     @classmethod
-    def _restore(cls, header: model_file.Header, arrays: model_file.Arrays) -> Self:
+    def _restore(
+        cls, header: model_file.Header, arrays: model_file.Arrays, own: GivenEncoder | None
+    ) -> Self:
+        """`own` is the encoder, if the file could not hold it."""
         settings = {
             k: tuple(v) if isinstance(v, list) else v for k, v in header["settings"].items()
         }
         if isinstance(settings["encoder"], dict):
-            settings["encoder"] = restore_encoder(settings["encoder"])
+            is_own = settings["encoder"]["type"] == OWN
+            settings["encoder"] = own if is_own else restore_encoder(settings["encoder"])
         model = cls(**settings)
         model.classes_, model.seen_ = arrays["classes"], arrays["seen"]
         model.size_, model.colour_ = check_size(header["size"]), bool(header["colour"])
-        model.encoder_ = restore_encoder(header["encoder"])
+        model.encoder_ = restore_encoder(header["encoder"]) if own is None else make_encoder(own)
         model.preparation_ = header["preparation"]
         look_up("preparation", model.preparation_, PREPARATIONS)
         if model.preparation_ == "digit" and model._image_shape != DIGIT_SIZE:
@@ -335,9 +342,16 @@ class Classifier(Runnable):
         model._unpack(header["network"], arrays)
         return model
 
-    def _learning_settings(self) -> dict[str, Any]:
+    def _plain_settings(self, shape: Sequence[int]) -> dict[str, Any]:
+        """The settings as data, which is the same in every process, for images of that shape."""
+        settings = self.get_params(deep=False)
+        if callable(self.encoder):
+            settings["encoder"] = make_encoder(self.encoder)._describe(shape)
+        return settings
+
+    def _learning_settings(self, shape: Sequence[int]) -> dict[str, Any]:
         usual = type(self)().get_params(deep=False)
-        return self.get_params(deep=False) | {n: usual[n] for n in self._used_after_learning}
+        return self._plain_settings(shape) | {n: usual[n] for n in self._used_after_learning}
 
     def _fairly_correct(self, data: Dataset, answers: Answers) -> np.ndarray:
         """Which of the measured images it gets right without having been told their labels."""

@@ -1,10 +1,9 @@
-"""Encoders turn images into the inputs of a network: (images, rows, columns, channels), 0 to 1."""
+"""The encoders that come with foveal. Their outputs lie from 0 to 1."""
 
 import dataclasses
 import functools
 import itertools
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from foveal import retina
+from foveal.classifiers.encoder import Encoder, FunctionEncoder, GivenEncoder
 from foveal.hardware.graph import Shape
 from foveal.hardware.support.errors import (
     FovealError,
@@ -41,18 +41,14 @@ Channel = tuple[GanglionCell, ...]
 
 
 @dataclass(frozen=True)
-class Encoder(ABC):
-    """With `deskew`, any encoder first stands light figures on black upright."""
+class BuiltInEncoder(Encoder):
+    """With `deskew`, any of them first stands light figures on black upright."""
 
     deskew: bool = field(default=False, kw_only=True)
 
-    def __call__(self, images: np.ndarray) -> np.ndarray:
-        """Encode a batch (images, rows, columns), in colour with 3 more, of uint8 or of 0 to 1."""
-        images = np.asarray(images)
-        if images.ndim < 3 or images.shape[3:] not in ((), (3,)) or not images.size:
-            raise FovealError(
-                f"an encoder takes (images, rows, columns) or those and 3, not {images.shape}"
-            )
+    def _encode_batch(self, images: np.ndarray) -> np.ndarray:
+        if not is_built_in(self):
+            return super()._encode_batch(self._upright(as_intensity(images)))
         shape = (len(images), *self.output_shape(images.shape[1:]))
         check_memory(f"encoding to {shape}", 4 * math.prod(shape), "give fewer or smaller images")
         step = 1 + CHUNK_PIXELS // images[0].size
@@ -61,7 +57,7 @@ class Encoder(ABC):
         def work(part: slice) -> None:
             given, own = images[part], encoded[part]
             for k in range(0, len(given), step):
-                own[k : k + step] = self._encode(self._upright(as_intensity(given[k : k + step])))
+                own[k : k + step] = self.encode(self._upright(as_intensity(given[k : k + step])))
 
         in_parallel(work, len(images), grain=step)
         return encoded
@@ -69,19 +65,10 @@ class Encoder(ABC):
     def _upright(self, images: np.ndarray) -> np.ndarray:
         return retina.deskew(images, colour=images.ndim == 4) if self.deskew else images
 
-    @abstractmethod
-    def output_shape(self, size: Sequence[int]) -> Shape:
-        """The rows, columns and channels that it makes of an image of that shape."""
-
-    def channel_names(self, size: Sequence[int]) -> list[str]:
-        count = self.output_shape(size)[2]
-        return [f"channel {k}" for k in range(count)] if count > 1 else ["encoded"]
-
-    @abstractmethod
-    def _encode(self, images: np.ndarray) -> np.ndarray: ...
-
     def __str__(self) -> str:
         """Its name, if it has one, with whatever else sets it apart."""
+        if not is_built_in(self):
+            return super().__str__()
         own = vars(self)
         name = next(
             n
@@ -96,13 +83,14 @@ class Encoder(ABC):
         ]
         return " ".join([name, *changes])
 
-    def describe(self) -> dict[str, Any]:
-        """As plain data, from which `restore_encoder` makes it again."""
+    def _describe(self, size: Sequence[int]) -> dict[str, Any]:
+        if not is_built_in(self):
+            return super()._describe(size)
         return {"type": type(self).__name__, **dataclasses.asdict(self)}
 
 
 @dataclass(frozen=True)
-class Pixels(Encoder):
+class Pixels(BuiltInEncoder):
     """The image as it is, or the means of its blocks of `stride` x `stride` pixels."""
 
     stride: int = 1
@@ -115,7 +103,7 @@ class Pixels(Encoder):
             raise FovealError(f"a stride of {self.stride} leaves nothing of {size[0]}x{size[1]}")
         return size[0] // self.stride, size[1] // self.stride, math.prod(size[2:])
 
-    def _encode(self, images: np.ndarray) -> np.ndarray:
+    def encode(self, images: np.ndarray) -> np.ndarray:
         step = self.stride
         if step > 1:
             rows, columns = (side // step * step for side in images.shape[1:3])
@@ -125,7 +113,7 @@ class Pixels(Encoder):
 
 
 @dataclass(frozen=True)
-class Prewitt(Encoder):
+class Prewitt(BuiltInEncoder):
     """Rectified edges of both signs at every `stride`-th pixel: two channels an orientation.
 
     In colour, each of red, green and blue has those channels.
@@ -142,15 +130,15 @@ class Prewitt(Encoder):
         channels = 2 * self.orientations * math.prod(size[2:])
         return -(-size[0] // self.stride), -(-size[1] // self.stride), channels
 
-    def _encode(self, images: np.ndarray) -> np.ndarray:
+    def encode(self, images: np.ndarray) -> np.ndarray:
         if images.ndim == 4:
-            return np.concatenate(list(map(self._encode, np.moveaxis(images, 3, 0))), axis=3)
+            return np.concatenate(list(map(self.encode, np.moveaxis(images, 3, 0))), axis=3)
         edges = retina.prewitt_edges(images, orientations=self.orientations)
         return edges[:, :: self.stride, :: self.stride]
 
 
 @dataclass(frozen=True)
-class RetinalEncoder(Encoder):
+class RetinalEncoder(BuiltInEncoder):
     """The `cells` that see brightness share one channel, unless `separate` gives each its own.
 
     Each that sees colour has a channel to itself. If there is none of those, the four opponent
@@ -198,7 +186,7 @@ class DoG(RetinalEncoder):
     keep a fixed scale, so that a dark or pale colour stays so.
     """
 
-    def _encode(self, images: np.ndarray) -> np.ndarray:
+    def encode(self, images: np.ndarray) -> np.ndarray:
         channels = list(itertools.chain(*self.channels(colour=images.ndim == 4)))
         maps = np.stack([retina.combine(self._responses(images, each)) for each in channels], 1)
         maps[maps < ROUNDING] = 0
@@ -218,7 +206,7 @@ class RankOrder(RetinalEncoder):
         super().__post_init__()
         object.__setattr__(self, "floor", check_fraction("floor", self.floor))
 
-    def _encode(self, images: np.ndarray) -> np.ndarray:
+    def encode(self, images: np.ndarray) -> np.ndarray:
         return self._ranked(images, list(itertools.chain(*self.channels(colour=images.ndim == 4))))
 
     def _ranked(self, images: np.ndarray, channels: list[Channel]) -> np.ndarray:
@@ -241,7 +229,7 @@ class FoCal(RankOrder):
         super().__post_init__()
         object.__setattr__(self, "keep", check_share("keep", self.keep))
 
-    def _encode(self, images: np.ndarray) -> np.ndarray:
+    def encode(self, images: np.ndarray) -> np.ndarray:
         shared, chromatic = self.channels(colour=images.ndim == 4)
         parts = [self._ranked(images, chromatic)] if chromatic else []
         if shared:
@@ -271,23 +259,30 @@ ENCODERS: dict[str, Encoder] = {
 _TYPES = {type(encoder).__name__: type(encoder) for encoder in ENCODERS.values()}
 
 
-def make_encoder(encoder: str | Encoder) -> Encoder:
-    """The encoder itself, or the one of that name."""
-    made = encoder if isinstance(encoder, Encoder) else look_up("encoder", encoder, ENCODERS)
-    if type(made) not in _TYPES.values():
-        raise FovealError(f"a model file cannot hold the encoder {type(made).__name__}")
-    return made
+def is_built_in(encoder: Encoder) -> bool:
+    """A user's subclass of a built-in encoder is code of their own, like any other."""
+    return type(encoder) in _TYPES.values()
+
+
+def make_encoder(encoder: GivenEncoder) -> Encoder:
+    """The encoder itself, the one of that name, or one that calls that function."""
+    if isinstance(encoder, type):
+        raise FovealError(f"the encoder must be an instance: write {encoder.__name__}()")
+    if isinstance(encoder, Encoder):
+        return encoder
+    return FunctionEncoder(encoder) if callable(encoder) else look_up("encoder", encoder, ENCODERS)
 
 
 def change_encoder(encoder: Encoder, changes: dict[str, Any], *, any_type: bool = False) -> Encoder:
     """The encoder with other settings. With `any_type`, one that lacks them gives way."""
+    known = {key: 0 for each in (encoder, *ENCODERS.values()) for key in each._settings()}
     for name in changes:
-        look_up("encoder setting", name, {key: 0 for e in ENCODERS.values() for key in vars(e)})
+        look_up("encoder setting", name, known)
     for each in (encoder, *((RankOrder(), *ENCODERS.values()) if any_type else ())):
-        if changes.keys() <= vars(each).keys():
-            changed = dataclasses.replace(each, **changes)
+        if changes.keys() <= each._settings().keys():
+            changed = dataclasses.replace(each, **changes)  # type: ignore[type-var]
             return encoder if changed == encoder else changed
-    name = min(changes.keys() - vars(encoder).keys())
+    name = min(changes.keys() - encoder._settings().keys())
     others = [key for key, other in ENCODERS.items() if hasattr(other, name)]
     raise FovealError(f"the encoder '{encoder}' has no {name}; use {' or '.join(others)}")
 

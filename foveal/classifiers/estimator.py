@@ -7,7 +7,8 @@ import inspect
 from abc import ABC, abstractmethod
 from typing import Any, Self
 
-from foveal.classifiers.encoders import Encoder, change_encoder, make_encoder
+from foveal.classifiers.encoder import Encoder, GivenEncoder
+from foveal.classifiers.encoders import change_encoder, make_encoder
 from foveal.hardware.support.errors import look_up
 
 NESTED = "encoder__"
@@ -16,7 +17,7 @@ NESTED = "encoder__"
 class Estimator(ABC):
     """The settings are the arguments of ``__init__``, kept as they were given."""
 
-    encoder: Encoder | str | None
+    encoder: GivenEncoder | None
 
     @abstractmethod
     def _preset_encoder(self) -> Encoder:
@@ -26,7 +27,7 @@ class Estimator(ABC):
         """The settings. With `deep`, also those of an `Encoder`, named like ``encoder__floor``."""
         settings = {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
         if deep and isinstance(self.encoder, Encoder):
-            settings |= {NESTED + name: value for name, value in vars(self.encoder).items()}
+            settings |= {NESTED + name: value for name, value in self.encoder._settings().items()}
         return settings
 
     def set_params(self, **settings: Any) -> Self:

@@ -1,10 +1,15 @@
 """Opens a model file, or a shipped model, as the classifier that it holds."""
 
 import difflib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from foveal.classifiers import model_file
+from foveal.classifiers.encoder import OWN, GivenEncoder
+from foveal.classifiers.encoders import make_encoder
+from foveal.data.arrays import check_size
 from foveal.data.files import PathLike
 from foveal.hardware.support.errors import FovealError
 from foveal.kinds import classifier_type
@@ -12,12 +17,49 @@ from foveal.kinds import classifier_type
 SHIPPED = Path(__file__).parents[1] / "shipped"
 
 
-def load(model: PathLike) -> Any:
-    """The classifier in a model file, or the shipped one of that name."""
+def load(model: PathLike, *, encoder: GivenEncoder | None = None) -> Any:
+    """Open a trained classifier.
+
+    Parameters
+    ----------
+    model : a model file, or the name of a shipped model
+    encoder : the encoder that the model was trained with, if that is code of your own
+
+    Returns
+    -------
+    A `SpikingCNN` or a `DiehlCook`.
+
+    Examples
+    --------
+    >>> foveal.load("digits").predict(images)
+    >>> foveal.load("model.npz", encoder=my_encoder)
+    """
     header, arrays = model_file.read(path := _locate(model))
-    try:
+    with _unless_damaged(path):
         model_file.upgrade(header, arrays)
-        return classifier_type(header["kind"])._restore(header, arrays)
+        described, size = header["encoder"], check_size(header["size"])
+        name = described["name"] if described["type"] == OWN else None
+    if name is None and encoder is not None:
+        raise FovealError(f"{path} holds its encoder; load it without one")
+    if name is not None:
+        if encoder is None:
+            raise FovealError(
+                f"{path} was trained with the encoder {name}, and a model file holds no code; "
+                "open it in Python, with foveal.load(path, encoder=...)"
+            )
+        if not make_encoder(encoder)._behaves_as(described, size + (3,) * header["colour"]):
+            raise FovealError(
+                f"{path} was trained with the encoder {name}, "
+                f"and {make_encoder(encoder)} does not give the same values"
+            )
+    with _unless_damaged(path):
+        return classifier_type(header["kind"])._restore(header, arrays, encoder)
+
+
+@contextmanager
+def _unless_damaged(path: Path) -> Iterator[None]:
+    try:
+        yield
     except (LookupError, TypeError, ValueError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise FovealError(f"the model file {path} is damaged: {cause}") from None

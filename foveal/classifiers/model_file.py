@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from foveal.classifiers.encoders import Encoder
 from foveal.data.files import PathLike, read_npz
 from foveal.data.outputs import MODEL, replacing
 from foveal.hardware.support.errors import FovealError
@@ -55,6 +54,4 @@ def upgrade(header: Header, arrays: Arrays) -> None:
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, Encoder):
-        return value.describe()
     return value.tolist() if isinstance(value, np.generic | np.ndarray) else list(value)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from foveal.classifiers.answers import SEVERAL_MARKS, Answers
-from foveal.classifiers.encoders import Encoder
+from foveal.classifiers.encoder import Encoder
 from foveal.classifiers.estimator import Estimator
 from foveal.data.arrays import Size, as_images, as_labels, size_of
 from foveal.data.background import usual_background

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from foveal.classifiers.answers import SILENCE, UNFAMILIAR, Answers
 from foveal.classifiers.base import Classifier
 from foveal.classifiers.checkup import Checkup
-from foveal.classifiers.encoders import Encoder, RankOrder
+from foveal.classifiers.encoder import Encoder, GivenEncoder
+from foveal.classifiers.encoders import RankOrder
 from foveal.classifiers.running import Batch, Form
 from foveal.classifiers.scnn_presets import Plan, Survey, make_plan
 from foveal.classifiers.scnn_settings import check_room, checked_settings
@@ -44,7 +45,7 @@ class SpikingCNN(Classifier):
 
     Parameters
     ----------
-    encoder : an `Encoder`, or the name of one
+    encoder : an `Encoder`, the name of one, or a function like `Encoder.encode`
     preset : "default", or "paper" for the paper's encoder and layers whatever the data
     layers : such as "32c3-p2-64c3s2-d128". `16c3` is 16 filters of 3x3 and their neurons, `s2`
         after it is a stride, `p2` is an average pool, and `d128` is a dense layer of neurons.
@@ -76,7 +77,7 @@ class SpikingCNN(Classifier):
 
     def __init__(
         self,
-        encoder: Encoder | str | None = None,
+        encoder: GivenEncoder | None = None,
         *,
         preset: str = "default",
         layers: str | None = None,

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from foveal.classifiers.encoders import Encoder
+from foveal.classifiers.encoder import Encoder
 from foveal.classifiers.scnn_presets import Augment, Plan
 from foveal.classifiers.scnn_settings import MAX_VALIDATION_IMAGES, VALIDATION_SHARE, initial_images
 from foveal.data.dataset import Dataset, hold_out, in_proportion

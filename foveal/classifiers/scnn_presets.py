@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from foveal.classifiers.encoders import DoG, Encoder, RankOrder
+from foveal.classifiers.encoder import Encoder
+from foveal.classifiers.encoders import DoG, RankOrder
 from foveal.data.augment import distort, shift
 from foveal.networks.scnn.layers import depth, from_filters, parse, stages
 from foveal.networks.scnn.parameters import TAU_RC

@@ -10,7 +10,8 @@ import numpy as np
 from foveal.classifiers.answers import NON_DIGIT, SILENCE, Answers
 from foveal.classifiers.base import MAX_EPOCHS, Classifier
 from foveal.classifiers.checkup import Checkup
-from foveal.classifiers.encoders import Encoder, make_encoder
+from foveal.classifiers.encoder import Encoder, GivenEncoder
+from foveal.classifiers.encoders import make_encoder
 from foveal.classifiers.running import Batch, Form
 from foveal.classifiers.stdp_presets import PRESETS, Plan, digit_tuning
 from foveal.data.arrays import fingerprints
@@ -54,7 +55,8 @@ class DiehlCook(Classifier):
 
     Parameters
     ----------
-    encoder : an `Encoder`, or the name of one; by default the pixels
+    encoder : an `Encoder`, the name of one, or a function like `Encoder.encode`. By default
+        it is the pixels.
     preset : "default", "best", or Maier et al.'s protocols "paper" and "paper-full"
     n_neurons : how many neurons compete
     epochs : passes over the training images; a fraction stops early
@@ -74,7 +76,7 @@ class DiehlCook(Classifier):
 
     def __init__(
         self,
-        encoder: Encoder | str | None = None,
+        encoder: GivenEncoder | None = None,
         *,
         preset: str = "default",
         n_neurons: int | None = None,

@@ -3,7 +3,8 @@
 import math
 from dataclasses import dataclass, replace
 
-from foveal.classifiers.encoders import Encoder, Pixels, Prewitt
+from foveal.classifiers.encoder import Encoder
+from foveal.classifiers.encoders import Pixels, Prewitt
 from foveal.networks.diehl_cook.parameters import PIXEL_RATE, Pace, Tuning
 
 USUAL_NEURONS = 400
@@ -68,4 +69,6 @@ DIGIT_TUNINGS: dict[Encoder, Tuning] = {
 
 def digit_tuning(encoder: Encoder) -> Tuning | None:
     """For MNIST's digits, where it is known."""
+    if type(encoder) is not Pixels and type(encoder) is not Prewitt:
+        return None
     return DIGIT_TUNINGS.get(encoder) or DIGIT_TUNINGS.get(replace(encoder, deskew=False))

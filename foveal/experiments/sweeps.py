@@ -15,7 +15,7 @@ import numpy as np
 from sklearn.base import clone
 
 from foveal.classifiers.base import Classifier
-from foveal.classifiers.encoders import Encoder
+from foveal.classifiers.encoders import make_encoder
 from foveal.data.arrays import fingerprints
 from foveal.data.dataset import Dataset
 from foveal.data.outputs import NAMED_BY_US, SWEEP_TABLE, make_folder, replacing
@@ -127,7 +127,8 @@ def _plan(
         for values in itertools.product(*each.values()):
             settings = dict(zip(each, values, strict=True))
             variant, own = clone(model).set_params(**settings), digest.copy()
-            own.update(repr((variant.kind, variant.get_params(deep=False))).encode())
+            shape = material.train.images.shape[1 : None if variant._sees_colour() else 3]
+            own.update(repr((variant.kind, variant._plain_settings(shape))).encode())
             shown = {name: _cell(value) for name, value in settings.items()}
             runs.append(Run(variant, shown, folder / f"{own.hexdigest()}.json"))
     return runs
@@ -138,7 +139,7 @@ def _cell(value: Any) -> Any:
         return "+".join(map(str, value))
     if isinstance(value, np.generic):
         return value.item()
-    return str(value) if isinstance(value, Encoder) else value
+    return str(make_encoder(value)) if callable(value) else value
 
 
 def _measure(run: Run, material: Material) -> Row:

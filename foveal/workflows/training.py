@@ -3,6 +3,7 @@
 from typing import TypeVar
 
 from foveal.classifiers.base import Classifier
+from foveal.classifiers.encoders import is_built_in
 from foveal.data.arrays import Size, check_size
 from foveal.data.files import PathLike
 from foveal.data.outputs import MODEL, REPORT, check_output
@@ -66,5 +67,6 @@ def train(
     if report is not None:
         if not len(test) or not len(test := test[~model.has_seen(test.images)]):
             raise FovealError(f"saved {out}, but there are no held-out images to report on")
-        evaluate(out, test, report=report)
+        # The report is named for the file, which opens by itself unless the encoder is own code.
+        evaluate(out if is_built_in(model.encoder_) else model, test, report=report)
     return model

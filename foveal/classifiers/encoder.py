@@ -1,0 +1,131 @@
+"""What an encoder is, and how a user's own is checked and known again."""
+
+import dataclasses
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from foveal.hardware.graph import Shape
+from foveal.hardware.support.errors import FovealError
+from foveal.retina.cells import as_intensity
+
+OWN = "own"
+"""The type under which a model file lists an encoder that it cannot hold."""
+SAMPLE_VALUES = 256
+TOLERANCE = 0.01
+
+
+class Encoder(ABC):
+    """Turns images into a network's input. To write your own, subclass it and define `encode`.
+
+    A plain function that does what `encode` does serves as well. A model file holds no code, so a
+    model with such an encoder is opened with ``foveal.load(path, encoder=...)``.
+
+    Examples
+    --------
+    >>> class Threshold(foveal.Encoder):
+    ...     def encode(self, images):
+    ...         return images > 0.5
+    >>> foveal.SpikingCNN(Threshold()).fit(images, labels)
+    """
+
+    @abstractmethod
+    def encode(self, images: np.ndarray) -> ArrayLike:
+        """Encode a batch. Several threads may call this at once.
+
+        Parameters
+        ----------
+        images : float32 from 0 to 1: (images, rows, columns), or (images, rows, columns, 3) for a
+            model that sees colour
+
+        Returns
+        -------
+        (images, rows, columns) or (images, rows, columns, channels), of any size. Values are best
+        kept from 0 to 1, and must not be negative.
+        """
+
+    def __call__(self, images: np.ndarray) -> np.ndarray:
+        """From uint8 or floats from 0 to 1, to float32 (images, rows, columns, channels)."""
+        images = np.asarray(images)
+        if images.ndim < 3 or images.shape[3:] not in ((), (3,)) or not images.size:
+            raise FovealError(
+                f"an encoder takes (images, rows, columns) or those and 3, not {images.shape}"
+            )
+        return self._encode_batch(images)
+
+    def __str__(self) -> str:
+        return type(self).__name__
+
+    def output_shape(self, size: Sequence[int]) -> Shape:
+        """The rows, columns and channels that it makes of an image of that shape."""
+        return self._try(size).shape[1:]
+
+    def channel_names(self, size: Sequence[int]) -> list[str]:
+        count = self.output_shape(size)[2]
+        return [f"channel {k}" for k in range(count)] if count > 1 else ["encoded"]
+
+    def _encode_batch(self, images: np.ndarray) -> np.ndarray:
+        # It gets a copy and gives one, since neither side may change the other's array.
+        encoded = np.asarray(self.encode(as_intensity(images).copy()))
+        if encoded.dtype.kind not in "buif" or encoded.ndim not in (3, 4) or not encoded.size:
+            raise FovealError(
+                f"the encoder {self} must return numbers (images, rows, columns), with an axis of "
+                f"channels last or without; not {encoded.dtype} {encoded.shape}"
+            )
+        if len(encoded) != len(images):
+            raise FovealError(f"the encoder {self} made {len(encoded)} images of {len(images)}")
+        if not np.isfinite(encoded).all():
+            raise FovealError(f"the encoder {self} returned NaN or infinite values")
+        if encoded.min() < 0:
+            raise FovealError(
+                f"the encoder {self} returned negative values, for which no neuron fires; "
+                "give their size a channel of its own"
+            )
+        return encoded.astype(np.float32).reshape(*encoded.shape[:3], -1)
+
+    def _try(self, size: Sequence[int]) -> np.ndarray:
+        """What it makes of two fixed images. NumPy's old generator never changes its stream."""
+        return self(np.random.RandomState(0).randint(0, 256, (2, *size), np.uint8))
+
+    def _settings(self) -> dict[str, Any]:
+        """Those that can be changed by name, which takes a dataclass."""
+        if not dataclasses.is_dataclass(self):
+            return {}
+        return {f.name: getattr(self, f.name) for f in dataclasses.fields(self) if f.init}
+
+    def _describe(self, size: Sequence[int]) -> dict[str, Any]:
+        """As plain data. Code cannot be that, so it is known by a sample of what it does."""
+        first, second = self._try(size), self._try(size)
+        chosen = np.random.RandomState(0).randint(first.size, size=SAMPLE_VALUES)
+        return {
+            "type": OWN,
+            "name": str(self),
+            "shape": list(first.shape[1:]),
+            "sample": first.ravel()[chosen].tolist(),
+            "is_random": not np.array_equal(first, second),
+        }
+
+    def _behaves_as(self, description: dict[str, Any], size: Sequence[int]) -> bool:
+        """Whether it does what the encoder did that `Encoder._describe` described."""
+        own = Encoder._describe(self, size)
+        if own["shape"] != description["shape"]:
+            return False
+        difference = np.abs(np.subtract(own["sample"], description["sample"])).sum()
+        return description["is_random"] or difference <= TOLERANCE * np.sum(description["sample"])
+
+
+@dataclasses.dataclass(frozen=True)
+class FunctionEncoder(Encoder):
+    function: Callable[[np.ndarray], ArrayLike]
+
+    def encode(self, images: np.ndarray) -> ArrayLike:
+        return self.function(images)
+
+    def __str__(self) -> str:
+        return getattr(self.function, "__name__", type(self.function).__name__)
+
+
+GivenEncoder = Encoder | Callable[[np.ndarray], ArrayLike] | str
