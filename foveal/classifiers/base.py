@@ -1,10 +1,8 @@
 """The interface that the classifiers share: fitting, answering and being saved."""
 
 import copy
-import math
-import os
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path, PurePath
@@ -37,7 +35,6 @@ from foveal.data.arrays import (
 from foveal.data.background import usual_background
 from foveal.data.dataset import Dataset
 from foveal.data.files import PathLike
-from foveal.data.pictures import read_picture
 from foveal.data.preparation import DIGIT_SIZE, PREPARATIONS, choose_preparation
 from foveal.hardware.backend import MAX_STEPS
 from foveal.hardware.circuit import Record
@@ -66,8 +63,6 @@ class Classifier(Runnable):
     """The settings that a checkpoint does not depend on, and that may change when resuming."""
     seed: int
 
-    seen_: np.ndarray
-    """The fingerprints of the images that it was trained and validated on."""
     training_: dict[str, Any]
     """What was measured during `fit`."""
     _checkpoint: Path | None = None
@@ -174,27 +169,6 @@ class Classifier(Runnable):
         for name, value in vars(trained).items():
             setattr(self, name, value)
         return self
-
-    @property
-    def n_features_in_(self) -> int:
-        """The values in an image, which scikit-learn counts as its features."""
-        return math.prod(self._image_shape)
-
-    def prepare(self, pictures: Iterable[PathLike | ArrayLike]) -> np.ndarray:
-        """Picture files, or pictures of any size as arrays, as images for `classify`."""
-        self._check_trained()
-        shape = getattr(pictures, "shape", ())
-        if isinstance(pictures, str | os.PathLike) or len(shape) == 2 or shape[2:] == (3,):
-            pictures = [pictures]  # type: ignore[list-item]
-        images = [self._prepared(picture) for picture in pictures]
-        return np.array(images, np.uint8).reshape(-1, *self._image_shape)
-
-    def _prepared(self, picture: PathLike | ArrayLike) -> np.ndarray:
-        colour = self.preparation_ != "digit" and not self._reads_grey
-        if isinstance(picture, str | os.PathLike):
-            picture = read_picture(Path(picture), colour=colour)
-        (picture,) = as_images(np.asarray(picture)[None], colour=colour)
-        return self._checked(PREPARATIONS[self.preparation_](picture, self.size_)[None])[0]
 
     def classify(
         self, images: ArrayLike, *, backend: str = "fast", steps: int | None = None
@@ -312,12 +286,6 @@ class Classifier(Runnable):
         if self._checkpoint is not None:
             self._checkpoint.unlink(missing_ok=True)
             self._checkpoint = None
-
-    def has_seen(self, images: ArrayLike) -> np.ndarray:
-        """Which of the images it was trained or validated on."""
-        prints = fingerprints(self._checked(images))
-        # They are sorted, and `np.isin` would sort them again for each single picture.
-        return self.seen_.take(np.searchsorted(self.seen_, prints), mode="clip") == prints
 
     @classmethod
     def _restore(

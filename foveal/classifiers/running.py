@@ -1,4 +1,4 @@
-"""How a trained model checks its images, and runs them on a backend in batches."""
+"""How a trained model runs images on a backend, in batches."""
 
 import math
 from abc import abstractmethod
@@ -9,19 +9,15 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from foveal.classifiers.answers import SEVERAL_MARKS, Answers
 from foveal.classifiers.encoder import Encoder
-from foveal.classifiers.estimator import Estimator
-from foveal.data.arrays import Size, as_images, as_labels, size_of
-from foveal.data.background import usual_background
+from foveal.classifiers.images import TakesImages
 from foveal.data.preparation import shows_several_marks
 from foveal.hardware import get_backend
 from foveal.hardware.backend import BATCH_BYTES, Backend
 from foveal.hardware.circuit import Description, Inputs, Record, Response
-from foveal.hardware.support.errors import FovealError
-from foveal.hardware.support.progress import log, progress
+from foveal.hardware.support.progress import progress
 from foveal.hardware.support.threads import get_threads, in_parallel
 
 IMAGES_PER_THREAD = 8
@@ -46,17 +42,10 @@ class Batch(NamedTuple):
     presentations: int
 
 
-class Runnable(Estimator):
-    classes_: np.ndarray
-    size_: Size
-    colour_: bool
-    """Whether the network sees colour."""
-    preparation_: str
-    """How `prepare` treats pictures: "digit" or "resize"."""
+class Runnable(TakesImages):
     encoder_: Encoder
     parameters_: Any
     """Read-only. `with_parameters` makes a model with others."""
-    provenance_: dict[str, Any]
 
     @abstractmethod
     def _forms(self) -> Iterator[Form]:
@@ -68,38 +57,6 @@ class Runnable(Estimator):
 
     @abstractmethod
     def _answer(self, backend: Backend, images: np.ndarray) -> Batch: ...
-
-    @property
-    def _image_shape(self) -> tuple[int, ...]:
-        return (*self.size_, 3) if self.colour_ else self.size_
-
-    @property
-    def _reads_grey(self) -> bool:
-        """Whether pictures turn grey before they are resized, as its training images did.
-
-        The order changes the rounding, and a picture that was trained on must be known again.
-        """
-        return not self.provenance_.get("colour")
-
-    def _checked(self, images: ArrayLike) -> np.ndarray:
-        """The images as uint8, in colour or grey as the model is, if they have its size."""
-        self._check_trained()
-        images = as_images(images, self.size_, colour=self.colour_)
-        if size_of(images) != self.size_:
-            wanted, given = ("{}x{}".format(*size) for size in (self.size_, size_of(images)))
-            raise FovealError(f"the model takes {wanted} images, not {given}; use its prepare")
-        return images
-
-    def _checked_labels(self, labels: ArrayLike, count: int) -> np.ndarray:
-        """The labels, unless none of them names one of the model's classes."""
-        labels = as_labels(labels, count)
-        names, known = np.unique(labels).astype(str), self.classes_.astype(str)
-        if not np.isin(names, known).any():
-            raise FovealError(
-                f"none of the labels ({', '.join(names[:10])}) is "
-                f"a class of the model ({', '.join(known[:10])})"
-            )
-        return labels
 
     def _form(self, backend: str) -> Form:
         """The network as a backend is given it."""
@@ -161,14 +118,3 @@ class Runnable(Estimator):
     def _classify(self, images: np.ndarray, backend: str, steps: int | None) -> Answers:
         with self._loaded(backend, steps) as loaded:
             return Answers.join([batch.answers for batch in self._batches(loaded, images)])
-
-    def _warn_if_inverted(self, images: np.ndarray) -> None:
-        digits = self.preparation_ == "digit"
-        usual = "dark" if digits else self.provenance_.get("background")
-        if usual and (found := usual_background(images)) not in (usual, None):
-            log.warning(
-                "these images have a %s background, and the model was trained on a %s one; %s",
-                found,
-                usual,
-                "pass them through model.prepare" if digits else "invert them, as prepare does not",
-            )

@@ -5,7 +5,7 @@ import os
 import zipfile
 import zlib
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeGuard
 
 import numpy as np
 
@@ -13,6 +13,10 @@ from foveal.hardware.support.errors import FovealError
 from foveal.hardware.support.memory import check_memory
 
 PathLike = str | os.PathLike[str]
+
+
+def is_path(given: object) -> TypeGuard[PathLike]:
+    return isinstance(given, str | os.PathLike)
 
 
 def read_npz(path: Path) -> dict[str, np.ndarray]:

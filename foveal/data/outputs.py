@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from foveal.data.files import PathLike
+from foveal.data.files import PathLike, is_path
 from foveal.hardware.support.errors import FovealError
 
 MOST_SEARCHED_BYTES = 2**25
@@ -50,7 +50,7 @@ NAMED_BY_US = Kind("foveal's", lambda _: True)
 def check_output(path: PathLike, kind: Kind, inputs: Iterable[object] = ()) -> Path:
     """Fail now, and not after the work, if `path` cannot be written or is among the `inputs`."""
     path = Path(path).expanduser()
-    paths = (Path(each).expanduser() for each in inputs if isinstance(each, str | os.PathLike))
+    paths = (Path(each).expanduser() for each in inputs if is_path(each))
     if any(each.resolve() == path.resolve() or _are_linked(each, path) for each in paths):
         raise FovealError(f"cannot write {path}: this command also uses it for something else")
     with _draft_for(path, kind):

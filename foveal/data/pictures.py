@@ -10,7 +10,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from foveal.data.arrays import Size
-from foveal.data.files import PathLike
+from foveal.data.files import PathLike, is_path
 from foveal.hardware.support.errors import FovealError
 from foveal.hardware.support.progress import log
 
@@ -66,7 +66,7 @@ def read_picture(source: PathLike | IO[bytes], *, colour: bool = False) -> np.nd
     With `colour`, a file that is stored in colour gives (rows, columns, 3).
     """
     _register_heif()
-    source = Path(source).expanduser() if isinstance(source, str | os.PathLike) else source
+    source = Path(source).expanduser() if is_path(source) else source
     try:
         with Image.open(source, formats=FORMATS) as picture:
             if picture.width * picture.height > MAX_PIXELS:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from foveal.classifiers.base import Classifier
 from foveal.data.dataset import Dataset
+from foveal.data.files import is_path
 from foveal.data.parts import OnUnreadable
 from foveal.data.patches import photo_patches
 from foveal.data.sources import load_dataset
@@ -17,7 +18,7 @@ from foveal.hardware.loihi.deployment import Deployment
 from foveal.hardware.loihi.inspection import LayerFit, inspect_layers
 from foveal.hardware.support.errors import FovealError, UnsupportedError
 from foveal.hardware.support.progress import log
-from foveal.workflows.inputs import Images, Model, as_model, choose_images, is_path, skip
+from foveal.workflows.inputs import Images, Model, as_model, choose_images, skip
 
 TRIAL_IMAGES = 50
 

@@ -1,7 +1,6 @@
 """From what users pass as a model and as data to a classifier and the images to score it on."""
 
-import os
-from typing import Any, TypeGuard
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,8 +10,8 @@ from foveal.classifiers.loading import load
 from foveal.data.arrays import as_images
 from foveal.data.dataset import Dataset
 from foveal.data.discovery import open_source
-from foveal.data.files import PathLike
-from foveal.data.parts import OnUnreadable, Part, Prepare
+from foveal.data.files import PathLike, is_path
+from foveal.data.parts import OnUnreadable, Part
 from foveal.data.sources import labelled_only, load_outliers, read_some
 from foveal.hardware.support.errors import FovealError
 from foveal.hardware.support.progress import log
@@ -21,10 +20,6 @@ Model = Classifier | PathLike
 """A trained classifier, its file, or the name of a shipped one."""
 Images = PathLike | Dataset | ArrayLike
 """A source, or images that are already in memory."""
-
-
-def is_path(given: Any) -> TypeGuard[PathLike]:
-    return isinstance(given, str | os.PathLike)
 
 
 def as_model(model: Model) -> Classifier:
@@ -80,7 +75,7 @@ def load_test_set(
         return ~seen
 
     wanted = None if include_seen else is_fresh
-    test = read_some(part, model.size_, limit, _preparation(model), on_unreadable, wanted)
+    test = read_some(part, model.size_, limit, model._prepare_for_source, on_unreadable, wanted)
     if not len(test):
         raise FovealError(
             f"the model was trained on all of the images in {source}; give other data, or "
@@ -110,7 +105,7 @@ def choose_images(
         part = Part(pictures, np.full(len(pictures), ""))
     else:
         part = Part(pictures, model._checked_labels(labels, len(pictures)))
-    test = read_some(part, model.size_, limit, _preparation(model), None)
+    test = read_some(part, model.size_, limit, model._prepare_for_source, None)
     return Dataset(model._checked(test.images), test.labels)
 
 
@@ -123,16 +118,8 @@ def choose_outliers(
             model.size_,
             limit,
             grey=model._reads_grey,
-            prepare=_preparation(model),
+            prepare=model._prepare_for_source,
             on_unreadable=on_unreadable,
         )
     images = outliers.images if isinstance(outliers, Dataset) else outliers
     return model._checked(images)[:limit]  # type: ignore[arg-type]
-
-
-def _preparation(model: Classifier) -> Prepare | None:
-    def prepare(picture: np.ndarray, plain: np.ndarray) -> np.ndarray:
-        # Training only resizes, and a picture that was trained on must be known again.
-        return plain if model.has_seen([plain])[0] else model.prepare([picture])[0]
-
-    return None if model.preparation_ == "resize" else prepare

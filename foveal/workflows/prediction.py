@@ -11,13 +11,13 @@ from PIL import Image
 
 from foveal.classifiers.answers import Answer
 from foveal.classifiers.base import Classifier
-from foveal.data.files import PathLike
+from foveal.data.files import PathLike, is_path
 from foveal.data.outputs import NAMED_BY_US, make_folder, replacing
 from foveal.data.pictures import UnreadablePictureError, find_pictures
 from foveal.hardware.support.errors import FovealError
 from foveal.hardware.support.progress import log, progress
 from foveal.hardware.support.threads import get_threads
-from foveal.workflows.inputs import Model, as_model, is_path
+from foveal.workflows.inputs import Model, as_model
 
 PREPARED = ".prepared.png"
 

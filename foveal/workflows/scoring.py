@@ -6,7 +6,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from foveal.data.files import PathLike
+from foveal.data.files import PathLike, is_path
 from foveal.data.outputs import REPORT, check_output
 from foveal.data.parts import OnUnreadable
 from foveal.experiments.evaluation import Evaluation, Steps, beside, measure
@@ -19,7 +19,6 @@ from foveal.workflows.inputs import (
     as_model,
     choose_images,
     choose_outliers,
-    is_path,
     skip,
 )
 

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Sequence
 from foveal.classifiers.base import Classifier
 from foveal.data.arrays import Size, as_images, size_of
 from foveal.data.dataset import HELD_OUT_SHARE, Dataset, hold_out
-from foveal.data.files import PathLike
+from foveal.data.files import PathLike, is_path
 from foveal.data.outputs import SWEEP_TABLE, check_output
 from foveal.data.parts import OnUnreadable
 from foveal.data.sources import load_outliers, load_splits
 from foveal.experiments.sweeps import Grid, Material, Row, run_grid
 from foveal.hardware import get_backend
 from foveal.hardware.support.errors import FovealError
-from foveal.workflows.inputs import Images, is_path, skip
+from foveal.workflows.inputs import Images, skip
 
 
 def sweep(

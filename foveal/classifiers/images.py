@@ -1,0 +1,111 @@
+"""What a trained model expects of images, and how others are brought to that."""
+
+import math
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from foveal.classifiers.estimator import Estimator
+from foveal.data.arrays import Size, as_images, as_labels, fingerprints, size_of
+from foveal.data.background import usual_background
+from foveal.data.files import PathLike, is_path
+from foveal.data.parts import Prepare
+from foveal.data.pictures import read_picture
+from foveal.data.preparation import PREPARATIONS
+from foveal.hardware.support.errors import FovealError
+from foveal.hardware.support.progress import log
+
+
+class TakesImages(Estimator):
+    classes_: np.ndarray
+    size_: Size
+    colour_: bool
+    """Whether the network sees colour."""
+    preparation_: str
+    """How `prepare` treats pictures: "digit" or "resize"."""
+    seen_: np.ndarray
+    """The fingerprints of the images that it was trained and validated on."""
+    provenance_: dict[str, Any]
+
+    @property
+    def n_features_in_(self) -> int:
+        """The values in an image, which scikit-learn counts as its features."""
+        return math.prod(self._image_shape)
+
+    def prepare(self, pictures: Iterable[PathLike | ArrayLike]) -> np.ndarray:
+        """Picture files, or pictures of any size as arrays, as images for `classify`."""
+        self._check_trained()
+        shape = getattr(pictures, "shape", ())
+        if is_path(pictures) or len(shape) == 2 or shape[2:] == (3,):
+            pictures = [pictures]  # type: ignore[list-item]
+        images = [self._prepared(picture) for picture in pictures]
+        return np.array(images, np.uint8).reshape(-1, *self._image_shape)
+
+    def _prepared(self, picture: PathLike | ArrayLike) -> np.ndarray:
+        colour = self.preparation_ != "digit" and not self._reads_grey
+        if is_path(picture):
+            picture = read_picture(Path(picture), colour=colour)
+        (picture,) = as_images(np.asarray(picture)[None], colour=colour)
+        return self._checked(PREPARATIONS[self.preparation_](picture, self.size_)[None])[0]
+
+    def has_seen(self, images: ArrayLike) -> np.ndarray:
+        """Which of the images it was trained or validated on."""
+        prints = fingerprints(self._checked(images))
+        # They are sorted, and `np.isin` would sort them again for each single picture.
+        return self.seen_.take(np.searchsorted(self.seen_, prints), mode="clip") == prints
+
+    @property
+    def _image_shape(self) -> tuple[int, ...]:
+        return (*self.size_, 3) if self.colour_ else self.size_
+
+    @property
+    def _reads_grey(self) -> bool:
+        """Whether pictures turn grey before they are resized, as its training images did.
+
+        The order changes the rounding, and a picture that was trained on must be known again.
+        """
+        return not self.provenance_.get("colour")
+
+    def _checked(self, images: ArrayLike) -> np.ndarray:
+        """The images as uint8, in colour or grey as the model is, if they have its size."""
+        self._check_trained()
+        images = as_images(images, self.size_, colour=self.colour_)
+        if size_of(images) != self.size_:
+            wanted, given = ("{}x{}".format(*size) for size in (self.size_, size_of(images)))
+            raise FovealError(f"the model takes {wanted} images, not {given}; use its prepare")
+        return images
+
+    def _checked_labels(self, labels: ArrayLike, count: int) -> np.ndarray:
+        """The labels, unless none of them names one of the model's classes."""
+        labels = as_labels(labels, count)
+        names, known = np.unique(labels).astype(str), self.classes_.astype(str)
+        if not np.isin(names, known).any():
+            raise FovealError(
+                f"none of the labels ({', '.join(names[:10])}) is "
+                f"a class of the model ({', '.join(known[:10])})"
+            )
+        return labels
+
+    @property
+    def _prepare_for_source(self) -> Prepare | None:
+        """What reading a source must do to a picture besides resizing it, if anything."""
+
+        def prepare(picture: np.ndarray, plain: np.ndarray) -> np.ndarray:
+            # Training only resizes, and a picture that was trained on must be known again.
+            return plain if self.has_seen([plain])[0] else self.prepare([picture])[0]
+
+        return None if self.preparation_ == "resize" else prepare
+
+    def _warn_if_inverted(self, images: np.ndarray) -> None:
+        digits = self.preparation_ == "digit"
+        usual = "dark" if digits else self.provenance_.get("background")
+        if usual and (found := usual_background(images)) not in (usual, None):
+            log.warning(
+                "these images have a %s background, and the model was trained on a %s one; %s",
+                found,
+                usual,
+                "pass them through model.prepare" if digits else "invert them, as prepare does not",
+            )
