@@ -136,7 +136,9 @@ class Descent:
         index = [link.transform is transform for link in self._form.kernels].index(True)
         stage = self._template.stages[index]
         if stage.is_dense:
-            summed = tf.reshape(source, (len(source), -1)) @ tf.reshape(kernel, (-1, stage.filters))
+            summed = tf.reshape(source, (source.shape[0], -1)) @ tf.reshape(
+                kernel, (-1, stage.filters)
+            )
             summed = tf.reshape(summed, (-1, *stage.shape))
         else:
             summed = tf.nn.conv2d(source, kernel, stage.stride, "SAME")
