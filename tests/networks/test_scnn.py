@@ -83,6 +83,22 @@ def test_nengo_dl_computes_it_too_and_changes_every_weight(layers):
             assert np.all(before != after)
 
 
+def test_normalisation_starts_as_nothing_and_folds_into_the_weights():
+    parameters = random_cnn((10, 8, 3), "4c3-p2-5c3s2-d6")
+    images = np.random.default_rng(0).random((8, 10, 8, 3), np.float32)
+    recipe = Recipe(8, 0.01, max_bias=np.inf, normalise=True, orthogonalise=True, mirror=True)
+
+    def plain(own):
+        return [plain_logits(own, image, rate_of(own.neuron_type)) for image in images]
+
+    with Descent(parameters, recipe, total_steps=20) as descent:
+        descent.start(images)
+        np.testing.assert_allclose(descent.logits(images), plain(parameters), atol=1e-3)
+        losses = [descent.step(images, np.arange(8) % 4) for _ in range(20)]
+        np.testing.assert_allclose(descent.logits(images), plain(descent.parameters), atol=1e-3)
+    assert losses[-1] < losses[0]
+
+
 def test_calibration_repairs_a_read_out_that_spikes_get_wrong(cnn, digits):
     def examples(data):
         return Examples(lambda chosen: cnn.encoder_(data.images[chosen]), data.labels.astype(int))

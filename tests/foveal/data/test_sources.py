@@ -216,9 +216,21 @@ def test_cifar(publish):
     record = bytes([3, 42]) + bytes([255]) * 1024 + bytes(2048)
     files = {"cifar-100-binary/train.bin": record * 3, "cifar-100-binary/test.bin": record}
     publish("cifar100", {"cifar-100-binary.tar.gz": tar_gz(files)})
-    train, test = load_dataset("cifar100", size=(28, 28))
+    train, test = load_dataset("cifar100", size=(28, 28), grey=True)
     assert (train.images.shape, test.labels.tolist()) == ((3, 28, 28), [42])
     assert np.all(test.images == 76)  # pure red
+
+
+def test_cifar10_comes_in_colour_from_all_of_its_batches(publish):
+    planes = np.random.default_rng(0).integers(0, 256, (3, 32, 32), np.uint8)
+    names = [*(f"data_batch_{k}.bin" for k in range(1, 6)), "test_batch.bin"]
+    files = {name: bytes([k]) + planes.tobytes() for k, name in enumerate(names)}
+    files |= {"batches.meta.txt": b"airplane", "readme.html": b"<meta>"}
+    packed = tar_gz({f"cifar-10-batches-bin/{name}": content for name, content in files.items()})
+    publish("cifar10", {"cifar-10-binary.tar.gz": packed})
+    train, test = load_dataset("cifar10")
+    assert (train.labels.tolist(), test.labels.tolist()) == ([0, 1, 2, 3, 4], [5])
+    np.testing.assert_array_equal(test.images[0], np.dstack(planes))
 
 
 def test_caltech_vehicles(publish):

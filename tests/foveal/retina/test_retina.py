@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
-from scipy.signal import fftconvolve
+from scipy.signal import correlate, fftconvolve
 
-from foveal import DoG, FovealError, RankOrder, retina
+from foveal import DoG, FoCal, FovealError, GanglionCell, RankOrder, retina
 
 pictures = arrays(np.uint8, array_shapes(min_dims=2, max_dims=2, max_side=12))
 
@@ -109,3 +109,36 @@ def test_a_pixel_that_is_no_ordinary_number_is_refused(function, bad):
 def test_what_the_kernels_assume_is_checked(action, message):
     with pytest.raises(FovealError, match=message):
         action()
+
+
+@pytest.mark.parametrize(
+    ("cell", "centre", "surround"),
+    [
+        ("red-green", (1, 0, 0), (0, 1, 0)),
+        ("yellow-blue", (0.5, 0.5, 0), (0, 0, 1)),
+        (GanglionCell(7, 1.0, 2.5, "off", (0, 0, 1), (1, 1, 0)), (0, 0, -1), (-1, -1, 0)),
+    ],
+)
+def test_opponent_cells_filter_as_their_definition(cell, centre, surround):
+    width, sigma, ratio = (3, 0.5, 1) if isinstance(cell, str) else (7, 1.0, 2.5)
+    y, x = np.indices((width, width, 1))[:2] - width // 2
+    inner, outer = (np.exp(-(x**2 + y**2) / (2 * s**2)) for s in (sigma, sigma * ratio))
+    kernel = inner / inner.sum() * centre - outer / outer.sum() * surround
+    image = np.random.default_rng(0).random((9, 14, 3))
+    padded = np.pad(image, [(width // 2,) * 2] * 2 + [(0, 0)], mode="edge")
+    expected = correlate(padded, kernel / np.linalg.norm(kernel), "valid")[..., 0]
+    responses = retina.ganglion_responses(image, cells=cell, colour=True)
+    np.testing.assert_allclose(responses[0], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("encoder", [DoG(), RankOrder(), FoCal()])
+def test_colour_adds_four_channels_that_are_silent_on_grey(encoder, digits):
+    grey = digits[1].images[:5]
+    encoded = encoder(np.stack([grey] * 3, axis=-1))
+    np.testing.assert_allclose(encoded[..., :1], encoder(grey), atol=1e-5)
+    assert (encoded.shape[3], encoded[..., 1:].any()) == (5, False)
+
+    names = encoder.channel_names((4, 4, 3))
+    for colour, cell in {(255, 0, 0): "red-green", (0, 0, 255): "blue-yellow"}.items():
+        field = encoder(np.full((1, 4, 4, 3), colour, np.uint8))
+        assert names[field.sum(axis=(0, 1, 2)).argmax()] == cell
