@@ -66,6 +66,7 @@ KINDS = {
             Option("spike-penalty", "number", "more gives fewer spikes"),
             Option("augment", "switch", "vary the training images at random; on by default"),
             Option("steps", "count", "steps of 1 ms an image; default: 60, or 150 if it is deep"),
+            Option("from", "model", "go on from this model, also with new classes", "warm_start"),
         ),
         (Section("Output traces", "The three leading classes are coloured.", "output_traces", 2),),
     ),

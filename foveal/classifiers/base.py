@@ -1,6 +1,7 @@
 """The interface that the classifiers share: fitting, answering and being saved."""
 
 import copy
+import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
@@ -23,7 +24,7 @@ from foveal.classifiers.checkup import (
 from foveal.classifiers.encoder import OWN, GivenEncoder
 from foveal.classifiers.encoders import make_encoder, restore_encoder
 from foveal.classifiers.running import Runnable
-from foveal.classifiers.training_data import describe, validation_set
+from foveal.classifiers.training_data import Validation, describe, validation_set
 from foveal.data.arrays import (
     as_images,
     as_labels,
@@ -84,7 +85,9 @@ class Classifier(Runnable):
         """The backend whose simulator `fit` uses."""
 
     @abstractmethod
-    def _fit(self, data: Dataset, validation: Dataset | None, checkpoint: Checkpoint) -> Dataset:
+    def _fit(
+        self, data: Dataset, validation: Dataset | None, checkpoint: Checkpoint, start: Any
+    ) -> Dataset:
         """Set `encoder_`, `parameters_` and `training_`. The labels index `classes_`.
 
         Returns the images on which to measure the result.
@@ -101,17 +104,21 @@ class Classifier(Runnable):
     @abstractmethod
     def _unpack(self, values: dict[str, Any], arrays: dict[str, np.ndarray]) -> None: ...
 
+    def _start(self) -> "Classifier | None":
+        """The trained model that `fit` goes on from, if any."""
+        return None
+
     def fit(
         self,
         X: ArrayLike,
         y: ArrayLike,
         *,
-        validation: Dataset | tuple[ArrayLike, ArrayLike] | None = None,
+        validation: Validation | None = None,
         source: PathLike | None = None,
         checkpoint: PathLike | None = None,
         resume: bool = False,
     ) -> Self:
-        """Train afresh on the images `X` and their labels `y`. `source` names the data.
+        """Train on the images `X` and their labels `y`. `source` names the data.
 
         `validation` is other images and their labels, which are not learned from. The CNN is
         calibrated on them instead of on a part of `X`, and either network is measured on them.
@@ -123,35 +130,32 @@ class Classifier(Runnable):
         on it, is an error, and one that only guesses gets a warning.
         """
         self.check_settings()
-        images = as_images(X)
-        given_colour = is_colour(images)
-        colour = given_colour and self._sees_colour()
-        images = as_images(images, colour=colour)
+        start = self._start()
+        images = as_images(X) if start is None else start._conformed(X)
+        given_colour = is_colour(images) if start is None else not start._reads_grey
+        images = as_images(images, colour=is_colour(images) and self._sees_colour())
         labels = as_labels(y, len(images))
         classes, targets, counts = np.unique(labels, return_inverse=True, return_counts=True)
         if len(classes) < 2:
             raise FovealError(f"training needs two classes or more; all are {classes[0].item()!r}")
-        size = size_of(images)
         self.check_size(images.shape[1:], len(images), len(classes))
         # A fit that fails or is interrupted leaves this model as it was.
         trained = type(self)(**self.get_params(deep=False))
-        trained.classes_, trained.size_, trained.colour_ = classes, size, colour
-        trained.preparation_ = choose_preparation(images)
-        prints, keeper = fingerprints(images), Checkpoint()
-        held = (
-            None
-            if validation is None
-            else validation_set(validation, size, colour, classes, prints)
-        )
-        prints = prints if held is None else np.append(prints, fingerprints(held.images))
+        trained.classes_, trained.size_ = classes, size_of(images)
+        trained.colour_ = is_colour(images)
+        trained.preparation_ = choose_preparation(images, getattr(start, "preparation_", None))
+        prints, held, keeper = fingerprints(images), None, Checkpoint()
+        if validation is not None:
+            held = validation_set(validation, images, classes, start)
+            prints = np.append(prints, fingerprints(held.images))
         if checkpoint is not None:
-            run = repr(
-                (self.kind, self._learning_settings(images.shape[1:]), classes.tolist())
-            ).encode()
-            keeper = CheckpointFile(checkpoint, run + prints.tobytes() + targets.tobytes(), resume)
+            run = self._identity(images.shape[1:], ignoring=self._used_after_learning)
+            data = repr(classes.tolist()).encode() + prints.tobytes() + targets.tobytes()
+            keeper = CheckpointFile(checkpoint, run + data, resume)
         elif resume:
             raise FovealError("resume needs the checkpoint that the first run was given")
-        trained.seen_, trained._checkpoint = np.unique(prints), getattr(keeper, "path", None)
+        trained.seen_ = np.union1d(prints, getattr(start, "seen_", prints))
+        trained._checkpoint = getattr(keeper, "path", None)
         versions = {name: version(name) for name in ("nengo", "numpy")}
         trained.provenance_ = {
             "data": None if source is None else PurePath(source).name,
@@ -162,12 +166,11 @@ class Classifier(Runnable):
             "versions": {"foveal": foveal.__version__, **versions},
         }
         tally = dict(zip(classes.astype(str).tolist(), counts.tolist(), strict=True))
-        log.info("training on %s", describe(size, colour, tally, held))
-        measured = trained._fit(Dataset(images, targets), held, keeper)
+        log.info("training on %s", describe(images, tally, held))
+        measured = trained._fit(Dataset(images, targets), held, keeper, start)
         trained.training_["classes"] = tally
         check_up(trained, measured, self._measured_on if held is None else "validation")
-        for name, value in vars(trained).items():
-            setattr(self, name, value)
+        vars(self).update(vars(trained))
         return self
 
     def classify(
@@ -204,6 +207,27 @@ class Classifier(Runnable):
         labels = self._checked_labels(y, len(images))
         correct = self.classify(images, backend=backend, steps=steps).correct(labels)
         return float(np.average(correct, weights=sample_weight))  # type: ignore[arg-type]
+
+    def transform(
+        self, X: ArrayLike, *, backend: str = "fast", steps: int | None = None
+    ) -> np.ndarray:
+        """Features: how often each neuron of the last layer spikes, as (images, neurons).
+
+        Examples
+        --------
+        >>> LogisticRegression().fit(model.transform(images), other_labels)
+        """
+        images, form = self._checked(X), self._form(backend)
+        shape = len(images), form.network.sizes[last := form.counted[0]]
+        what = f"the features of {len(images):,} images"
+        check_memory(what, 8 * math.prod(shape), "give fewer images")
+        with self._loaded(backend, steps) as loaded:
+            counts = [batch.response.counts[last] for batch in self._batches(loaded, images)]
+        return np.concatenate(counts, dtype=np.float32)
+
+    def fit_transform(self, X: ArrayLike, y: ArrayLike, **options: Any) -> np.ndarray:
+        """`fit`, and then `transform` of the same images."""
+        return self.fit(X, y, **options).transform(X)
 
     def spikes(
         self,
@@ -248,7 +272,7 @@ class Classifier(Runnable):
 
         Returns
         -------
-        The copy. It is not trained again, so it reads out and rejects as the original learned to.
+        The copy. It reads out and rejects as the original learned to, until a CNN's `recalibrate`.
 
         Examples
         --------
@@ -317,9 +341,13 @@ class Classifier(Runnable):
             settings["encoder"] = make_encoder(self.encoder)._describe(shape)
         return settings
 
-    def _learning_settings(self, shape: Sequence[int]) -> dict[str, Any]:
-        usual = type(self)().get_params(deep=False)
-        return self._plain_settings(shape) | {n: usual[n] for n in self._used_after_learning}
+    def _identity(self, shape: Sequence[int], ignoring: Sequence[str] = ()) -> bytes:
+        """All that training depends on besides the data, for a digest."""
+        settings = {k: v for k, v in self._plain_settings(shape).items() if k not in ignoring}
+        arrays = {} if (start := self._start()) is None else start._pack()[1]
+        return repr((self.kind, settings)).encode() + b"".join(
+            array.tobytes() for array in arrays.values()
+        )
 
     def _fairly_correct(self, data: Dataset, answers: Answers) -> np.ndarray:
         """Which of the measured images it gets right without having been told their labels."""

@@ -12,7 +12,7 @@ from foveal.classifiers.estimator import Estimator
 from foveal.data.arrays import Size, as_images, as_labels, fingerprints, size_of
 from foveal.data.background import usual_background
 from foveal.data.files import PathLike, is_path
-from foveal.data.parts import Prepare
+from foveal.data.parts import Part, Prepare
 from foveal.data.pictures import read_picture
 from foveal.data.preparation import PREPARATIONS
 from foveal.hardware.support.errors import FovealError
@@ -77,6 +77,13 @@ class TakesImages(Estimator):
             wanted, given = ("{}x{}".format(*size) for size in (self.size_, size_of(images)))
             raise FovealError(f"the model takes {wanted} images, not {given}; use its prepare")
         return images
+
+    def _conformed(self, images: ArrayLike) -> np.ndarray:
+        """Images of the model's size as they are, and images of another size prepared."""
+        self._check_trained()
+        pictures = as_images(images, self.size_, colour=not self._reads_grey)
+        part = Part(pictures, np.full(len(pictures), ""))
+        return self._checked(part.read(self.size_, self._prepare_for_source)[0].images)
 
     def _checked_labels(self, labels: ArrayLike, count: int) -> np.ndarray:
         """The labels, unless none of them names one of the model's classes."""

@@ -33,7 +33,7 @@ class Form(NamedTuple):
     steps: int
     """How long an image is usually shown for."""
     counted: tuple[str, ...]
-    """The layers whose spike counts the answer needs."""
+    """The layers whose spike counts the answer needs, beginning with the last."""
 
 
 class Batch(NamedTuple):

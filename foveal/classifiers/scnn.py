@@ -13,9 +13,12 @@ from foveal.classifiers.checkup import Checkup
 from foveal.classifiers.encoder import Encoder, GivenEncoder
 from foveal.classifiers.encoders import RankOrder
 from foveal.classifiers.running import Batch, Form
-from foveal.classifiers.scnn_presets import Plan, Survey, make_plan
+from foveal.classifiers.scnn_presets import Survey, make_plan, warm_plan
 from foveal.classifiers.scnn_settings import check_room, checked_settings
+from foveal.classifiers.scnn_warm_start import carry_over, find_start, inherit, knows_the_task
+from foveal.classifiers.training_data import places
 from foveal.data.dataset import Dataset
+from foveal.data.files import PathLike
 from foveal.data.preparation import DIGIT_SIZE
 from foveal.hardware import get_backend
 from foveal.hardware.backend import MAX_STEPS, Backend
@@ -60,6 +63,9 @@ class SpikingCNN(Classifier):
     spike_penalty : the weight of the firing rates in the loss; more gives fewer spikes
     augment : whether to vary the training images at random
     steps : how many steps of 1 ms an image is shown for
+    warm_start : a trained CNN, its file or a shipped name, for `fit` to go on from; or True to go
+        on from this model. Its layers, encoder, neurons and image size are kept. The classes are
+        those of the new labels.
     seed : the same seed trains the same model on the same machine and number of threads
 
     Examples
@@ -93,6 +99,7 @@ class SpikingCNN(Classifier):
         spike_penalty: float | None = None,
         augment: bool | None = None,
         steps: int | None = None,
+        warm_start: "bool | PathLike | SpikingCNN" = False,
         seed: int = 0,
     ) -> None:
         self.encoder = encoder
@@ -110,6 +117,7 @@ class SpikingCNN(Classifier):
         self.spike_penalty = spike_penalty
         self.augment = augment
         self.steps = steps
+        self.warm_start = warm_start
         self.seed = seed
 
     def traces(
@@ -124,16 +132,29 @@ class SpikingCNN(Classifier):
         return nengo.Lowpass(TRACE_SYNAPSE).filt(output, dt=loaded.network.dt, axis=1, y0=0)
 
     def check_settings(self) -> None:
-        checked_settings(self.get_params(deep=False))
+        self._given(self._start())
         get_backend(self._trained_on()).require()
 
     def check_size(self, size: Sequence[int], n_images: int = 2, n_classes: int = 2) -> None:
+        if (start := self._start()) is not None:
+            if tuple(size[:2]) != start.size_:
+                wanted, given = ("{}x{}".format(*each) for each in (start.size_, size))
+                raise FovealError(f"the model to start from takes {wanted} images, not {given}")
+            size = start._image_shape
         # Either kind of data may follow, and digits are the cheaper one.
-        are_digits = tuple(size) == DIGIT_SIZE
-        check_room(self._plan(data := Survey(n_images, tuple(size), n_classes, are_digits)), data)
+        data = Survey(n_images, tuple(size), n_classes, are_digits=tuple(size) == DIGIT_SIZE)
+        check_room(make_plan(data, self._given(start)), data)
 
-    def _plan(self, data: Survey) -> Plan:
-        return make_plan(data, checked_settings(self.get_params(deep=False)))
+    def _start(self) -> "SpikingCNN | None":
+        return find_start(self)
+
+    def _given(self, start: "SpikingCNN | None") -> dict[str, Any]:
+        given = checked_settings(self.get_params(deep=False))
+        return given if start is None else inherit(given, start)
+
+    def _plain_settings(self, shape: Sequence[int]) -> dict[str, Any]:
+        # A file's name is no part of a model, and may be private.
+        return super()._plain_settings(shape) | {"warm_start": bool(self.warm_start)}
 
     def _sees_colour(self) -> bool:
         return not self.grey
@@ -144,24 +165,38 @@ class SpikingCNN(Classifier):
     def _preset_encoder(self) -> Encoder:
         return RankOrder()
 
-    def _fit(self, data: Dataset, validation: Dataset | None, checkpoint: Checkpoint) -> Dataset:
+    def _fit(
+        self,
+        data: Dataset,
+        validation: Dataset | None,
+        checkpoint: Checkpoint,
+        start: "SpikingCNN | None",
+    ) -> Dataset:
         from foveal.classifiers.scnn_fitting import Lesson
         from foveal.networks.scnn.training import train
 
-        survey = Survey(
-            len(data), self._image_shape, len(self.classes_), self.preparation_ == "digit"
-        )
-        check_room(plan := self._plan(survey), survey)
-        log.info("training %s on %s for %d epochs", plan.layers, plan.encoder, plan.epochs)
+        classes, given = self.classes_, self._given(start)
+        survey = Survey(len(data), self._image_shape, len(classes), self.preparation_ == "digit")
+        plan, earlier = make_plan(survey, given), None
+        if start is not None:
+            fine = knows_the_task(start, data, classes)
+            plan = warm_plan(plan, survey, given, start.parameters_, fine=fine)
+            earlier = (
+                start.familiarity_.of_classes(places(classes, start.classes_)) if fine else None
+            )
+            self.provenance_["started_from"] = start.provenance_
+            if len(dropped := start.classes_[places(start.classes_, classes) < 0]):
+                log.info(
+                    "%d of the first model's classes have no images, and are dropped", len(dropped)
+                )
+        check_room(plan, survey)
+        verb = "training" if earlier is None else "fine-tuning"
+        log.info("%s %s on %s for %d epochs", verb, plan.layers, plan.encoder, plan.epochs)
         self.encoder_ = plan.encoder
         lesson = Lesson(data, validation, plan.encoder, plan.augment, self.seed)
-        neuron = {
-            "neuron": self.neuron,
-            "tau_rc": float(self.tau_rc),
-            "tau_ref": float(self.tau_ref),
-        }
+        first = lesson.initial_parameters(plan, len(classes), given)
         outcome = train(
-            lesson.initial_parameters(plan, len(self.classes_), **neuron),
+            first if start is None else carry_over(start, classes, first),
             lesson.varied,
             lesson.unseen,
             epochs=plan.epochs,
@@ -170,7 +205,7 @@ class SpikingCNN(Classifier):
             checkpoint=checkpoint,
         )
         self.parameters_, self.familiarity_, held = lesson.calibrate(
-            outcome.parameters, self.synapse
+            outcome.parameters, self.synapse, earlier
         )
         self.training_ = {
             "epochs": plan.epochs,

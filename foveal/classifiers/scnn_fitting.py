@@ -16,8 +16,9 @@ from foveal.networks.scnn.calibration import (
     affordable_images,
     calibrate,
     learn_familiarity,
+    observe,
 )
-from foveal.networks.scnn.familiarity import Familiarity
+from foveal.networks.scnn.familiarity import ENOUGH_FOR_A_QUANTILE, Familiarity
 from foveal.networks.scnn.initial import initial_parameters
 from foveal.networks.scnn.parameters import Parameters
 
@@ -56,7 +57,8 @@ class Lesson:
 
         return Examples(encode, self._targets)
 
-    def initial_parameters(self, plan: Plan, n_classes: int, **neuron: Any) -> Parameters:
+    def initial_parameters(self, plan: Plan, n_classes: int, given: dict[str, Any]) -> Parameters:
+        neuron = {"neuron": given["neuron"]} | {k: float(given[k]) for k in ("tau_rc", "tau_ref")}
         sample = next(self.varied(None).batches(initial_images(self._data.images.shape[1:])))
         if not sample.any():
             raise FovealError("the training images are blank: the encoder finds nothing in them")
@@ -64,11 +66,19 @@ class Lesson:
         return dataclasses.replace(drawn, steps=plan.steps)
 
     def calibrate(
-        self, parameters: Parameters, synapse: float | None
+        self, parameters: Parameters, synapse: float | None, earlier: Familiarity | None = None
     ) -> tuple[Parameters, Familiarity, Dataset]:
-        """The spiking network, its rejection, and the validation images that were used."""
+        """The spiking network, its rejection, and the validation images that were used.
+
+        A network that was only fine-tuned brings its `earlier` rejection. That and its synapse
+        were chosen on many images, and a few new ones could only choose worse.
+        """
         log.info("calibrating the spiking network")
         most = affordable_images(parameters, self.unseen)
+        if earlier is not None and len(self._held) < ENOUGH_FOR_A_QUANTILE:
+            parameters = dataclasses.replace(parameters, synapse=synapse or parameters.synapse)
+            familiarity = earlier.widened(*observe(parameters, self.varied(None).first(most)))
+            return parameters, familiarity, self._held
         parameters = calibrate(parameters, self.varied(self._rng), self.unseen, most, synapse)
         # Rejection needs a few images of every class, however many classes there are.
         known = self.varied(None).first(max(most, 20 * len(parameters.readout)))

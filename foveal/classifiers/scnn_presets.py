@@ -12,7 +12,7 @@ from foveal.classifiers.encoder import Encoder
 from foveal.classifiers.encoders import DoG, RankOrder
 from foveal.data.augment import distort, shift
 from foveal.networks.scnn.layers import depth, from_filters, parse, stages
-from foveal.networks.scnn.parameters import TAU_RC
+from foveal.networks.scnn.parameters import TAU_RC, Parameters
 from foveal.networks.scnn.recipe import Recipe
 
 PRESETS = ("default", "paper")
@@ -23,6 +23,9 @@ SCENE_BLOCKS = ("32c3", "64c3-64c3", "128c3-128c3")
 SCENE_PRODUCTS = 9e12
 """The multiplications that the forward passes over all epochs may take by default."""
 MOST_EPOCHS = 50
+FINE_EPOCHS = 10
+TRANSFER_RATE = 0.3
+"""The share of the usual learning rate with which trained layers learn another task."""
 LEAST_NORMALISED_BATCH = 8
 
 Augment = Callable[[np.ndarray, np.random.Generator], np.ndarray]
@@ -78,6 +81,30 @@ def make_plan(data: Survey, given: dict[str, Any]) -> Plan:
         augment = functools.partial(shift, share=share) if scenes else distort
         recipe = replace(recipe, mirror=scenes)
     return Plan(encoder, layers, epochs, given.get("steps", steps), augment, recipe)
+
+
+def warm_plan(
+    plan: Plan, data: Survey, given: dict[str, Any], start: Parameters, *, fine: bool
+) -> Plan:
+    """The plan for going on from the weights `start`: `fine`-tuning them, or for another task."""
+    recipe = plan.recipe
+    if max(bias.max() for bias in start.biases) > recipe.max_bias:
+        recipe = replace(recipe, max_bias=math.inf)
+    if not fine:
+        rate = given.get("learning_rate", TRANSFER_RATE * recipe.learning_rate)
+        return replace(plan, recipe=replace(recipe, learning_rate=rate))
+    # Only the errors may move the weights: any other pull would undo what the model knows.
+    recipe = replace(
+        recipe,
+        learning_rate=given.get("learning_rate", 1e-5 * min(data.n_images, 10_000) ** 0.5),
+        spike_penalty=given.get("spike_penalty", 0),
+        smoothing=0,
+        normalise=False,
+        orthogonalise=True,
+        mirror=False,
+    )
+    epochs = given.get("epochs", min(plan.epochs, FINE_EPOCHS))
+    return replace(plan, epochs=epochs, steps=given.get("steps", start.steps), recipe=recipe)
 
 
 def _plain(data: Survey, layers: str, given: dict[str, Any]) -> tuple[int, Recipe]:

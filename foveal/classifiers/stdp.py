@@ -144,7 +144,9 @@ class DiehlCook(Classifier):
             raise FovealError(f"epochs must be at most {MAX_EPOCHS:,}, not {self.epochs!r}")
         return dataclasses.replace(look_up("preset", self.preset, PRESETS), **changes)
 
-    def _fit(self, data: Dataset, validation: Dataset | None, checkpoint: Checkpoint) -> Dataset:
+    def _fit(
+        self, data: Dataset, validation: Dataset | None, checkpoint: Checkpoint, start: None
+    ) -> Dataset:
         images, targets = data.images, data.labels
         plan, kind, rng = self._plan(), get_backend(self.backend), np.random.default_rng(self.seed)
         self.encoder_ = plan.encoder
@@ -236,11 +238,7 @@ class DiehlCook(Classifier):
         if self.training_["measured"]["on"] == "validation":
             return super()._fairly_correct(data, answers)
         # These images labelled the neurons, so even random labels would look partly learned.
-        with self._loaded("fast") as loaded:
-            counts = [
-                each.response.counts[EXCITATORY] for each in self._batches(loaded, data.images)
-            ]
-        support = leave_one_out(np.concatenate(counts), data.labels, len(self.classes_))
+        support = leave_one_out(self.transform(data.images), data.labels, len(self.classes_))
         return (support.argmax(axis=1) == data.labels) & support.any(axis=1)
 
     def _encode(self, images: np.ndarray) -> np.ndarray:

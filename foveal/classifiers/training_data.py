@@ -3,48 +3,59 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from foveal.data.arrays import Size, as_images, as_labels, fingerprints, size_of
+from foveal.classifiers.images import TakesImages
+from foveal.data.arrays import as_images, as_labels, fingerprints, is_colour, size_of
 from foveal.data.dataset import Dataset
 from foveal.hardware.support.errors import FovealError
 from foveal.hardware.support.progress import log
 
 MOST_LISTED_CLASSES = 30
 
+Validation = Dataset | tuple[ArrayLike, ArrayLike]
+
 
 def validation_set(
-    given: Dataset | tuple[ArrayLike, ArrayLike],
-    size: Size,
-    colour: bool,
-    classes: np.ndarray,
-    taught: np.ndarray,
+    given: Validation, taught: np.ndarray, classes: np.ndarray, model: TakesImages | None = None
 ) -> Dataset:
-    """The images that are not among the fingerprints `taught`, with labels that index `classes`."""
+    """Those images that are not among the images `taught`, with labels that index `classes`.
+
+    If they are for a trained `model`, it prepares them.
+    """
     if isinstance(given, Dataset):
         given = given.images, given.labels
     if not isinstance(given, tuple | list) or len(given) != 2:
         raise FovealError("validation must be a Dataset, or a pair of images and labels")
-    images = as_images(given[0], size, colour=colour)
+    size = size_of(taught)
+    images = as_images(
+        given[0] if model is None else model._conformed(given[0]), size, colour=is_colour(taught)
+    )
     if size_of(images) != size:
         wanted, found = ("{}x{}".format(*each) for each in (size, size_of(images)))
         raise FovealError(f"the validation images are {found}, and the training images {wanted}")
-    names = as_labels(given[1], len(images)).astype(str).tolist()
-    places = {name: k for k, name in enumerate(classes.astype(str).tolist())}
-    if unknown := sorted(set(names) - places.keys()):
+    labels = as_labels(given[1], len(images))
+    if len(unknown := labels[(targets := places(labels, classes)) < 0]):
         raise FovealError(f"there are no training images of the validation class {unknown[0]}")
-    if (twice := np.isin(fingerprints(images), taught)).all():
+    if (twice := np.isin(fingerprints(images), fingerprints(taught))).all():
         raise FovealError("all of the validation images are training images too")
     if twice.any():
         log.warning("left out %d validation images that are training images too", twice.sum())
-    return Dataset(images, np.array([places[name] for name in names]))[~twice]
+    return Dataset(images, targets)[~twice]
 
 
-def describe(size: Size, colour: bool, counts: dict[str, int], validation: Dataset | None) -> str:
+def places(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Where each label stands among the classes, or -1. The number 7 and the name "7" are one."""
+    index = {name: k for k, name in enumerate(classes.astype(str).tolist())}
+    return np.array([index.get(name, -1) for name in labels.astype(str).tolist()])
+
+
+def describe(images: np.ndarray, counts: dict[str, int], validation: Dataset | None) -> str:
     listed = [f"{name} ({count:,})" for name, count in counts.items()]
     if len(listed) > MOST_LISTED_CLASSES:
         fewest = min(counts, key=counts.__getitem__)
         listed[MOST_LISTED_CLASSES:] = [
             f"and others; the smallest is {fewest} ({counts[fewest]:,})"
         ]
+    size, colour = size_of(images), is_colour(images)
     aside = "" if validation is None else f" and {len(validation):,} more for validation"
     return (
         f"{sum(counts.values()):,} images of {size[0]}x{size[1]}{' in colour' * colour}{aside}, "

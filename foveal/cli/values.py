@@ -27,6 +27,7 @@ VALUES: dict[str, dict[str, Any]] = {
     "number": {"type": float, "metavar": "X"},
     "name": {"metavar": "NAME"},
     "text": {},
+    "model": {"metavar": "MODEL"},
     "switch": {"action": argparse.BooleanOptionalAction},
 }
 """For each thing that a model's option may take, what argparse is told."""

@@ -18,11 +18,15 @@ DASHES = np.resize(np.array([254, 253, 1, 2], np.uint8), DIGIT_SIZE[0])
 """Grey levels that no scan has by chance."""
 
 
-def choose_preparation(images: np.ndarray) -> str:
-    """ "digit" for images that were boxed and centred as MNIST's were; otherwise "resize"."""
-    sample = images[:: 1 + len(images) // 200]
-    centred = images.shape[1:] == DIGIT_SIZE and np.mean([is_prepared(i) for i in sample]) > 0.9
-    return "digit" if centred else "resize"
+def choose_preparation(images: np.ndarray, earlier: str | None = None) -> str:
+    """ "digit" for images that were boxed and centred as MNIST's were; otherwise "resize".
+
+    A model that goes on from an `earlier` preparation keeps it, unless most images speak against.
+    """
+    if images.shape[1:] != DIGIT_SIZE or earlier == "resize":
+        return "resize"
+    share = np.mean([is_prepared(image) for image in images[:: 1 + len(images) // 200]])
+    return "digit" if share > (0.9 if earlier is None else 0.5) else "resize"
 
 
 def is_prepared(image: np.ndarray) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foveal.data.arrays import Size, as_images, check_size, fingerprints, is_colour, size_of
+from foveal.data.arrays import Size, as_images, check_size, fingerprints, is_colour
 from foveal.data.dataset import HELD_OUT_SHARE, Dataset, hold_out, in_proportion, is_labelled
 from foveal.data.discovery import open_source
 from foveal.data.files import PathLike
@@ -29,6 +29,7 @@ def load_splits(
     *,
     size: Size | None = None,
     grey: bool = False,
+    prepare: Prepare | None = None,
     on_unreadable: OnUnreadable | None = None,
 ) -> Splits:
     """The training, validation and test parts of a source.
@@ -38,6 +39,7 @@ def load_splits(
     source : a data set's name, file or folder
     size : the rows and columns to stretch the images to; by default, their own
     grey : whether to turn colour images grey. If not, they are (images, rows, columns, 3).
+    prepare : makes an image of a picture and its resized copy, where resizing is not enough
     on_unreadable : is called with the error of each picture that is left out; None raises it
 
     Returns
@@ -62,7 +64,7 @@ def load_splits(
     read: list[Dataset] = []
     for part in given:
         part = labelled_only(part, source)
-        data, kept = part.read(size, None, on_unreadable)
+        data, kept = part.read(size, prepare, on_unreadable)
         if not len(data):
             raise _nothing_readable(part)
         if part.in_files:
@@ -98,12 +100,16 @@ def load_dataset(
 
 
 def load_validation(
-    source: PathLike, like: np.ndarray, on_unreadable: OnUnreadable | None
+    source: PathLike,
+    size: Size,
+    grey: bool,
+    prepare: Prepare | None,
+    on_unreadable: OnUnreadable | None,
 ) -> Dataset:
-    """A source's validation part, or else its test part, in the form of the images `like`."""
-    parts = open_source(source, size := size_of(like), grey=not is_colour(like))
+    """A source's validation part, or else its test part."""
+    parts = open_source(source, size, grey=grey)
     part = labelled_only(parts.validation or parts.for_scoring, source)
-    return read_some(part, size, None, None, on_unreadable)
+    return read_some(part, size, None, prepare, on_unreadable)
 
 
 def load_outliers(

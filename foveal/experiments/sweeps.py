@@ -128,7 +128,7 @@ def _plan(
             settings = dict(zip(each, values, strict=True))
             variant, own = clone(model).set_params(**settings), digest.copy()
             shape = material.train.images.shape[1 : None if variant._sees_colour() else 3]
-            own.update(repr((variant.kind, variant._plain_settings(shape))).encode())
+            own.update(variant._identity(shape))
             shown = {name: _cell(value) for name, value in settings.items()}
             runs.append(Run(variant, shown, folder / f"{own.hexdigest()}.json"))
     return runs

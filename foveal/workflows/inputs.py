@@ -7,12 +7,19 @@ from numpy.typing import ArrayLike
 
 from foveal.classifiers.base import Classifier
 from foveal.classifiers.loading import load
-from foveal.data.arrays import as_images
+from foveal.data.arrays import Size, as_images, check_size, is_colour, size_of
 from foveal.data.dataset import Dataset
 from foveal.data.discovery import open_source
 from foveal.data.files import PathLike, is_path
 from foveal.data.parts import OnUnreadable, Part
-from foveal.data.sources import labelled_only, load_outliers, read_some
+from foveal.data.sources import (
+    Splits,
+    labelled_only,
+    load_outliers,
+    load_splits,
+    load_validation,
+    read_some,
+)
 from foveal.hardware.support.errors import FovealError
 from foveal.hardware.support.progress import log
 
@@ -33,6 +40,27 @@ def as_model(model: Model) -> Classifier:
 def skip(error: FovealError) -> None:
     """What becomes of an unreadable picture, unless the caller has other plans."""
     log.warning("%s; it is left out", error)
+
+
+def training_splits(
+    model: Classifier,
+    source: PathLike,
+    validation: PathLike | None,
+    size: Size | None,
+    on_unreadable: OnUnreadable | None,
+) -> Splits:
+    """The parts of a source for `model` to learn from, prepared by any that it starts from."""
+    if size is not None:
+        model.check_size(check_size(size))
+    grey, prepare = False, None
+    if (start := model._start()) is not None:
+        size, grey, prepare = start.size_, start._reads_grey, start._prepare_for_source
+    splits = load_splits(source, size=size, grey=grey, prepare=prepare, on_unreadable=on_unreadable)
+    if validation is None:
+        return splits
+    like = splits.train.images
+    held = load_validation(validation, size_of(like), not is_colour(like), prepare, on_unreadable)
+    return splits._replace(validation=held)
 
 
 def load_test_set(

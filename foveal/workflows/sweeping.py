@@ -8,11 +8,11 @@ from foveal.data.dataset import HELD_OUT_SHARE, Dataset, hold_out
 from foveal.data.files import PathLike, is_path
 from foveal.data.outputs import SWEEP_TABLE, check_output
 from foveal.data.parts import OnUnreadable
-from foveal.data.sources import load_outliers, load_splits
+from foveal.data.sources import load_outliers
 from foveal.experiments.sweeps import Grid, Material, Row, run_grid
 from foveal.hardware import get_backend
 from foveal.hardware.support.errors import FovealError
-from foveal.workflows.inputs import Images, skip
+from foveal.workflows.inputs import Images, skip, training_splits
 
 
 def sweep(
@@ -61,10 +61,12 @@ def sweep(
     >>> rows = foveal.sweep(foveal.DiehlCook(), grid, "mnist", validate=True, out="runs.csv")
     """
     get_backend(backend).require()
+    if model._start() is model:
+        raise FovealError("each run of a sweep starts afresh or from a file; give warm_start one")
     out = check_output(out, SWEEP_TABLE, inputs=[train, outliers])
     validation = None
     if not isinstance(train, Dataset):
-        train, validation, own_test = load_splits(train, size=size, on_unreadable=on_unreadable)
+        train, validation, own_test = training_splits(model, train, None, size, on_unreadable)
         test = own_test if test is None else test
     if validate and validation is not None:
         test, validation = validation, None

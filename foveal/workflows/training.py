@@ -4,13 +4,12 @@ from typing import TypeVar
 
 from foveal.classifiers.base import Classifier
 from foveal.classifiers.encoders import is_built_in
-from foveal.data.arrays import Size, check_size
+from foveal.data.arrays import Size
 from foveal.data.files import PathLike
 from foveal.data.outputs import MODEL, REPORT, check_output
 from foveal.data.parts import OnUnreadable
-from foveal.data.sources import load_splits, load_validation
 from foveal.hardware.support.errors import FovealError
-from foveal.workflows.inputs import skip
+from foveal.workflows.inputs import skip, training_splits
 from foveal.workflows.scoring import evaluate
 
 C = TypeVar("C", bound=Classifier)
@@ -51,14 +50,11 @@ def train(
     >>> model = foveal.train(foveal.SpikingCNN(), "pictures", size=(32, 32), out="model.npz")
     """
     model.check_settings()
-    if size is not None:
-        model.check_size(check_size(size))
-    out = check_output(out, MODEL, inputs=[source, validation])
+    inputs = [source, validation, getattr(model, "warm_start", None)]
+    out = check_output(out, MODEL, inputs=inputs)
     if report is not None:
-        check_output(report, REPORT, inputs=[source, validation, out])
-    taught, held, test = load_splits(source, size=size, on_unreadable=on_unreadable)
-    if validation is not None:
-        held = load_validation(validation, taught.images, on_unreadable)
+        check_output(report, REPORT, inputs=[*inputs, out])
+    taught, held, test = training_splits(model, source, validation, size, on_unreadable)
     taught = taught.limit(limit)
     model.fit(
         taught.images, taught.labels, validation=held, source=source, checkpoint=out, resume=resume

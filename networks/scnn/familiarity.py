@@ -14,6 +14,7 @@ MARGIN_WEIGHT = 0.25
 REJECTED_SHARE = 0.007
 """Of fresh images, on average. It is under 1% so that a model seldom goes over that."""
 ENOUGH_FOR_A_QUANTILE = 300
+WIDENED_SHARE = 0.98
 MOST_UNFAMILIAR = 8.0
 """No squared distance between signatures exceeds it."""
 
@@ -91,6 +92,14 @@ class Familiarity(ReadOnly):
         if len(scores) < ENOUGH_FOR_A_QUANTILE:  # the worst of a few says little about the rest
             threshold += scores.std() * np.log10(ENOUGH_FOR_A_QUANTILE / len(scores)) * 3
         return replace(self, margin_weight=float(weight), threshold=float(threshold))
+
+    def widened(self, signatures: np.ndarray, logits: np.ndarray) -> "Familiarity":
+        """With the threshold raised, if need be, so that it accepts nearly all of those images."""
+        excess = np.quantile(self.unfamiliarity(signatures, logits), WIDENED_SHARE, method="lower")
+        return replace(self, threshold=self.threshold + max(float(excess), 0))
+
+    def of_classes(self, rows: np.ndarray) -> "Familiarity":
+        return replace(self, means=self.means[rows], bases=self.bases[rows])
 
 
 def _unit(pooled: np.ndarray) -> np.ndarray:

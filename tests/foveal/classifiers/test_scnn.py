@@ -48,6 +48,32 @@ def test_other_sizes_names_neurons_and_encoders(neuron, encoder):
     assert model.classes_.tolist() == ["lying", "standing"]
 
 
+def test_time_constants_reach_the_network_and_the_file(tmp_path):
+    images, labels = bars(300)
+    model = SpikingCNN(layers="6c3s2-D8", tau_rc=0.05, tau_ref=0.001, synapse=0.004, epochs=8)
+    model.fit(images[:240], labels[:240]).save(tmp_path / "model.npz")
+    model = foveal.load(tmp_path / "model.npz")
+    network = model.to_nengo()
+    assert {(e.neuron_type.tau_rc, e.neuron_type.tau_ref) for e in network.all_ensembles} == {
+        (0.05, 0.001)
+    }
+    assert {c.synapse.tau for c in network.all_connections if c.synapse} == {0.004}
+    for backend in ("fast", "loihi-fast"):
+        assert model.score(images[240:], labels[240:], backend=backend) > 0.95
+
+
+def test_the_settings_of_learning_have_their_effects():
+    (images, labels), settings = bars(110), {"layers": "6c3-p2", "epochs": 20, "batch_size": 10}
+    free, thrifty, frozen = (
+        SpikingCNN(**settings, **own).fit(images, labels)
+        for own in ({"spike_penalty": 0}, {"spike_penalty": 5}, {"learning_rate": 1e-9})
+    )
+    assert free.training_["n_images"] == 20 * 100
+    assert thrifty.transform(images).sum() < 0.7 * free.transform(images).sum()
+    assert frozen.training_["validation_accuracy_as_rates"] < 0.8
+    assert free.training_["validation_accuracy_as_rates"] > 0.8
+
+
 def test_the_seed_decides_the_model():
     model = SpikingCNN(filters=(4,), epochs=2)
     first, again, other = (
@@ -72,6 +98,14 @@ def test_a_loaded_backend_follows_changes_of_steps_and_recording(cnn, digits):
         expected = cnn.predict_proba(images, backend=backend)
         assert cnn.spikes(images, backend=backend, steps=25)["conv3"].shape == (5, 25, 1568)
         np.testing.assert_array_equal(cnn.predict_proba(images, backend=backend), expected)
+
+
+@pytest.mark.parametrize("backend", ["fast", "loihi-fast", "reference"])
+def test_features_are_the_last_layers_spike_counts(cnn, digits, backend):
+    images, options = digits[1].images[:3], {"backend": backend, "steps": 40}
+    spikes = cnn.spikes(images, layers="conv3", **options)["conv3"]
+    np.testing.assert_array_equal(cnn.transform(images, **options), spikes.sum(axis=1))
+    assert spikes.any()
 
 
 def test_a_blank_image_is_rejected_and_never_right(cnn):
@@ -109,6 +143,12 @@ def test_mistakes_get_one_line_and_leave_the_model_as_it_was(cnn, digits):
         (lambda: cnn.score(images, ["cat"] * 10), "none of the labels"),
         (lambda: SpikingCNN(epochs=0).fit(images, labels), "epochs must be"),
         (lambda: SpikingCNN(filters=8).fit(images, labels), "a count for each layer"),
+        (lambda: SpikingCNN(layers="8c3", filters=[8]).fit(images, labels), "not both"),
+        (lambda: SpikingCNN(learning_rate=0).fit(images, labels), "learning_rate must"),
+        (lambda: SpikingCNN(batch_size=0.5).fit(images, labels), "batch_size must"),
+        (lambda: SpikingCNN(spike_penalty=-1).fit(images, labels), "spike_penalty must"),
+        (lambda: SpikingCNN(tau_rc=20).fit(images, labels), "tau_rc is in seconds"),
+        (lambda: SpikingCNN(tau_ref=0.0015).fit(images, labels), "whole number of steps"),
         (lambda: SpikingCNN(preset="papr").fit(images, labels), "did you mean 'paper'"),
     ]:
         with pytest.raises(FovealError, match=message):

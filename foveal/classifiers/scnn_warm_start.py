@@ -1,0 +1,80 @@
+"""Training a CNN from another one's weights."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from foveal.classifiers.encoders import is_built_in, make_encoder
+from foveal.classifiers.loading import load
+from foveal.classifiers.training_data import places
+from foveal.data.dataset import Dataset, in_proportion
+from foveal.data.files import is_path
+from foveal.hardware.support.errors import FovealError
+from foveal.networks.scnn.parameters import TAU_RC, TAU_REF, Parameters
+
+if TYPE_CHECKING:
+    from foveal.classifiers.scnn import SpikingCNN
+
+TRIAL_IMAGES = 200
+UNSET = {"neuron": "loihi", "tau_rc": TAU_RC, "tau_ref": TAU_REF}
+"""Defaults, which give way to what the start has."""
+
+
+def find_start(model: "SpikingCNN") -> "SpikingCNN | None":
+    """The trained model that the setting `warm_start` stands for."""
+    start = model.warm_start
+    if isinstance(start, bool | np.bool_):
+        return model if start and hasattr(model, "parameters_") else None
+    if is_path(start):
+        is_own = callable(model.encoder) and not is_built_in(make_encoder(model.encoder))
+        start = load(start, encoder=model.encoder if is_own else None)
+    if getattr(start, "kind", None) != model.kind:
+        raise FovealError(
+            f"a CNN starts only from another CNN or its file, not from a {type(start).__name__}"
+        )
+    if not hasattr(start, "parameters_"):
+        raise FovealError(
+            "the model to start from is not trained; sweeps and scikit-learn's clone keep only "
+            "settings, so give them its file"
+        )
+    return start  # type: ignore[return-value]
+
+
+def inherit(given: dict[str, Any], start: "SpikingCNN") -> dict[str, Any]:
+    """The checked settings, with those that the start's weights fix."""
+    fixed = {name: getattr(start.parameters_, name) for name in ("layers", *UNSET)}
+    fixed["encoder"] = start.encoder_
+    for name, value in fixed.items():
+        if name in given and given[name] not in (value, UNSET.get(name)):
+            if name == "encoder" and not is_built_in(value):
+                shape = start._image_shape
+                if given[name]._behaves_as(value._describe(shape), shape):
+                    continue
+            raise FovealError(
+                f"the model to start from has the {name} {value}, not {given[name]}; "
+                "leave that setting out"
+            )
+    if given["grey"] and start.colour_:
+        raise FovealError("the model to start from sees colour, and cannot be made grey")
+    return given | fixed
+
+
+def knows_the_task(start: "SpikingCNN", data: Dataset, classes: np.ndarray) -> bool:
+    """Whether it has all of the classes, and is at least halfway from guessing them to knowing.
+
+    Names alone would mislead, since most sets call their classes 0 to 9.
+    """
+    if (rows := places(classes, start.classes_)).min() < 0:
+        return False
+    few = data[in_proportion(data.labels)[:TRIAL_IMAGES]]
+    answers = start._classify(few.images, "fast", None).probabilities[:, rows].argmax(axis=1)
+    return bool(np.mean(answers == few.labels) > (1 + 1 / len(classes)) / 2)
+
+
+def carry_over(start: "SpikingCNN", classes: np.ndarray, fresh: Parameters) -> Parameters:
+    """The start's layers, and its read-out for the classes that it has. `fresh` gives the rest."""
+    own, rows = start.parameters_, places(classes, start.classes_)
+    readout = np.where(np.c_[rows >= 0], own.readout[rows], fresh.readout)
+    settling = own.settling * fresh.steps // own.steps
+    return replace(own, readout=readout, steps=fresh.steps, settling=settling)
