@@ -1,7 +1,8 @@
 """The spiking CNN as a classifier."""
 
+import copy
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Self
 
 import nengo
 import numpy as np
@@ -9,14 +10,15 @@ from numpy.typing import ArrayLike
 
 from foveal.classifiers.answers import SILENCE, UNFAMILIAR, Answers
 from foveal.classifiers.base import Classifier
-from foveal.classifiers.checkup import Checkup
+from foveal.classifiers.checkup import Checkup, check_up
 from foveal.classifiers.encoder import Encoder, GivenEncoder
 from foveal.classifiers.encoders import RankOrder
 from foveal.classifiers.running import Batch, Form
 from foveal.classifiers.scnn_presets import Survey, make_plan, warm_plan
 from foveal.classifiers.scnn_settings import check_room, checked_settings
 from foveal.classifiers.scnn_warm_start import carry_over, find_start, inherit, knows_the_task
-from foveal.classifiers.training_data import places
+from foveal.classifiers.training_data import Validation, places, validation_set
+from foveal.data.arrays import as_labels, fingerprints
 from foveal.data.dataset import Dataset
 from foveal.data.files import PathLike
 from foveal.data.preparation import DIGIT_SIZE
@@ -130,6 +132,54 @@ class SpikingCNN(Classifier):
             check_memory(f"the traces of {len(images):,} images", need, "give fewer images")
             output = np.concatenate([b.response.output for b in self._batches(loaded, images)])
         return nengo.Lowpass(TRACE_SYNAPSE).filt(output, dt=loaded.network.dt, axis=1, y0=0)
+
+    def recalibrate(
+        self, X: ArrayLike, y: ArrayLike, *, validation: Validation | None = None
+    ) -> Self:
+        """Fit the read-out, synapse and rejection to the spikes that the layers now give.
+
+        This is the last part of `fit`, for a copy that `with_parameters` has pruned. The layers do
+        not change, and TensorFlow is not needed.
+
+        Parameters
+        ----------
+        X, y : images of every class, and their labels. The model's own training data serves: the
+            same part of it is set aside for validation as in `fit`.
+        validation : other images and their labels, to use in place of that part
+
+        Returns
+        -------
+        The model itself. If this fails, it is left as it was.
+
+        Examples
+        --------
+        >>> model.with_parameters(kernels=pruned).recalibrate(images, labels)
+        """
+        from foveal.classifiers.scnn_fitting import Lesson
+
+        images = self._checked(X)
+        labels = as_labels(y, len(images))
+        if len(unknown := labels[(targets := places(labels, self.classes_)) < 0]):
+            raise FovealError(f"the model has no class {unknown[0]}; for new ones, use warm_start")
+        if len(missing := np.delete(self.classes_, targets)):
+            raise FovealError(
+                f"recalibrating needs images of every class, and {missing[0]} has none"
+            )
+        changed, held = copy.copy(self), None
+        changed.seen_ = np.union1d(self.seen_, fingerprints(images))
+        if validation is not None:
+            held = validation_set(validation, images, self.classes_, self)
+            changed.seen_ = np.union1d(changed.seen_, fingerprints(held.images))
+        lesson = Lesson(Dataset(images, targets), held, self.encoder_, None, self.seed)
+        synapse = checked_settings(self.get_params(deep=False)).get("synapse")
+        changed.parameters_, changed.familiarity_, held = lesson.calibrate(
+            self.parameters_, synapse
+        )
+        changed.training_ = self.training_ | {"warnings": []}
+        changed.provenance_ = self.provenance_ | {"recalibrated": True}
+        check_up(changed, held, "validation")
+        vars(self).update(vars(changed))
+        return self
 
     def check_settings(self) -> None:
         self._given(self._start())

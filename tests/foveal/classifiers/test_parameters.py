@@ -52,3 +52,30 @@ def test_silenced_neurons_never_fire(stdp, digits):
 def test_changes_that_do_not_fit(changes, message):
     with pytest.raises(foveal.FovealError, match=message):
         foveal.load("digits-small").with_parameters(**changes)
+
+
+def test_recalibrating_mends_the_read_out_and_rejection_of_a_pruned_copy(cnn, digits, tmp_path):
+    train, test = digits[0].limit(2000), digits[1]
+    kernels = [k * (abs(k) > np.quantile(abs(k), 0.8)) for k in cnn.parameters_.kernels]
+    pruned = cnn.with_parameters(kernels=[cnn.parameters_.kernels[0], *kernels[1:]])
+    before, original = foveal.evaluate(pruned, test), cnn.predict_proba(test.images)
+    pruned.recalibrate(train.images, train.labels).save(tmp_path / "pruned.npz")
+    after = foveal.evaluate(tmp_path / "pruned.npz", test)
+    assert after.accuracy > max(before.accuracy + 0.02, 0.9)
+    assert after.rejected < 0.03 < before.rejected
+    np.testing.assert_array_equal(pruned.parameters_.kernels[2], kernels[2])
+    np.testing.assert_array_equal(cnn.predict_proba(test.images), original)
+
+
+def test_recalibrating_that_fails_changes_nothing(cnn, digits):
+    few = digits[1].limit(100)
+    dead = cnn.with_parameters(kernels=[0 * k for k in cnn.parameters_.kernels])
+    state = dict(vars(dead))
+    for labels, message in [
+        (few.labels + 1, "has no class 10"),
+        (few.labels // 2, "5 has none"),
+        (few.labels, "silent"),
+    ]:
+        with pytest.raises(foveal.FovealError, match=message):
+            dead.recalibrate(few.images, labels)
+    assert all(value is state[name] for name, value in vars(dead).items())
