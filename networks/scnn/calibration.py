@@ -29,6 +29,8 @@ MAX_FAMILIAR_IMAGES = 15_000
 WORK = 3e11
 """The synaptic operations that one pass may take, with a neuron update counting as three."""
 LEAST_IMAGES = 600
+STEADY_VALIDATION = 1000
+"""Fewer validation images than this leave the threshold of rejection to chance."""
 BATCH_NEURONS = 2**22
 
 
@@ -104,9 +106,12 @@ def learn_familiarity(
     """From undistorted training images, with a threshold from `validation`."""
     room = min(MAX_FAMILIAR_IMAGES, 2 * MAX_REFIT_VALUES // signature_size(parameters))
     training = training.first(room)
-    signatures, _ = observe(parameters, training)
+    signatures, logits = observe(parameters, training)
     familiarity = Familiarity.fit(signatures, training.targets, len(parameters.readout))
-    return familiarity.calibrated(*observe(parameters, validation))
+    familiarity = familiarity.calibrated(*observe(parameters, validation))
+    if len(validation.targets) < min(STEADY_VALIDATION, len(signatures) // 2):
+        familiarity = familiarity.steadied(signatures, logits, training.targets)
+    return familiarity
 
 
 def observe(parameters: Parameters, examples: Examples) -> list[np.ndarray]:

@@ -15,6 +15,7 @@ REJECTED_SHARE = 0.007
 """Of fresh images, on average. It is under 1% so that a model seldom goes over that."""
 ENOUGH_FOR_A_QUANTILE = 300
 WIDENED_SHARE = 0.98
+FOLDS = 5
 MOST_UNFAMILIAR = 8.0
 """No squared distance between signatures exceeds it."""
 
@@ -93,9 +94,29 @@ class Familiarity(ReadOnly):
             threshold += scores.std() * np.log10(ENOUGH_FOR_A_QUANTILE / len(scores)) * 3
         return replace(self, margin_weight=float(weight), threshold=float(threshold))
 
+    def steadied(
+        self, signatures: np.ndarray, logits: np.ndarray, targets: np.ndarray
+    ) -> "Familiarity":
+        """With a threshold no tighter than the images that it was fitted to call for.
+
+        A few validation images may all be easy by chance. Each part of the training images is
+        scored by subspaces that were fitted to the other parts. The layers have learned from them,
+        so these scores run low, and can only set a floor.
+        """
+        scores = np.empty(len(targets))
+        for part in np.array_split(np.arange(len(targets)), FOLDS):
+            rest = np.delete(np.arange(len(targets)), part)
+            fitted = Familiarity.fit(signatures[rest], targets[rest], len(self.means))
+            fitted = replace(self, means=fitted.means, bases=fitted.bases)
+            scores[part] = fitted.unfamiliarity(signatures[part], logits[part])
+        return self._accepting(scores, 1 - REJECTED_SHARE)
+
     def widened(self, signatures: np.ndarray, logits: np.ndarray) -> "Familiarity":
         """With the threshold raised, if need be, so that it accepts nearly all of those images."""
-        excess = np.quantile(self.unfamiliarity(signatures, logits), WIDENED_SHARE, method="lower")
+        return self._accepting(self.unfamiliarity(signatures, logits), WIDENED_SHARE)
+
+    def _accepting(self, scores: np.ndarray, share: float) -> "Familiarity":
+        excess = np.quantile(scores, share, method="lower")
         return replace(self, threshold=self.threshold + max(float(excess), 0))
 
     def of_classes(self, rows: np.ndarray) -> "Familiarity":
