@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from foveal.classifiers.base import Classifier
 from foveal.classifiers.loading import load
-from foveal.data.arrays import Size, as_images, check_size, is_colour, size_of
+from foveal.data.arrays import Size, as_images, is_colour, size_of
 from foveal.data.dataset import Dataset
 from foveal.data.discovery import open_source
 from foveal.data.files import PathLike, is_path
@@ -50,11 +50,9 @@ def training_splits(
     on_unreadable: OnUnreadable | None,
 ) -> Splits:
     """The parts of a source for `model` to learn from, prepared by any that it starts from."""
-    if size is not None:
-        model.check_size(check_size(size))
     grey, prepare = False, None
     if (start := model._start()) is not None:
-        size, grey, prepare = start.size_, start._reads_grey, start._prepare_for_source
+        size, grey, prepare = size or start.size_, start._reads_grey, start._prepare_for_source
     splits = load_splits(source, size=size, grey=grey, prepare=prepare, on_unreadable=on_unreadable)
     if validation is None:
         return splits

@@ -4,7 +4,7 @@ from typing import TypeVar
 
 from foveal.classifiers.base import Classifier
 from foveal.classifiers.encoders import is_built_in
-from foveal.data.arrays import Size
+from foveal.data.arrays import Size, check_size
 from foveal.data.files import PathLike
 from foveal.data.outputs import MODEL, REPORT, check_output
 from foveal.data.parts import OnUnreadable
@@ -50,6 +50,8 @@ def train(
     >>> model = foveal.train(foveal.SpikingCNN(), "pictures", size=(32, 32), out="model.npz")
     """
     model.check_settings()
+    if size is not None:
+        model.check_size(check_size(size))
     inputs = [source, validation, getattr(model, "warm_start", None)]
     out = check_output(out, MODEL, inputs=inputs)
     if report is not None:
