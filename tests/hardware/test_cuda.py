@@ -16,6 +16,7 @@ pytestmark = pytest.mark.skipif(Cuda.missing() is not None, reason="needs an NVI
     [
         lambda: cnn_graph((15, 11, 2), (5, 7, 3)),
         lambda: cnn_graph(neuron="lif"),
+        lambda: cnn_graph((13, 11, 3), "p2-6c3s2-5c2-p2-d9-d4"),
         dense_circuit,
         lambda: dense_circuit(synapse=None),
     ],

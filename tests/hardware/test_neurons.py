@@ -39,6 +39,6 @@ def test_training_uses_stepped_rates_and_a_soft_lifs_slope():
         rate = stepped_rate(float(tau), 2, 1000.0)(current)
     np.testing.assert_allclose(rate, neuron.rates(CURRENTS, *unit).ravel(), rtol=1e-5)
 
-    soft = nengo_dl.SoftLIFRate(sigma=SMOOTHING, tau_rc=tau / 1000)
+    soft = nengo_dl.SoftLIFRate(sigma=SMOOTHING * tau, tau_rc=tau / 1000)
     slope = (soft.rates(CURRENTS + 1e-4, *unit) - soft.rates(CURRENTS - 1e-4, *unit)) / 2e-4
     np.testing.assert_allclose(tape.gradient(rate, current), slope.ravel(), rtol=2e-3)

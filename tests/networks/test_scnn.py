@@ -69,7 +69,7 @@ def test_both_forms_compute_what_the_layers_say(parameters):
 def test_nengo_dl_computes_it_too_and_changes_every_weight(layers):
     parameters = random_cnn((15, 11, 1), layers)
     images = np.random.default_rng(0).random((5, 15, 11, 1), np.float32)
-    with Descent(parameters, Recipe(batch_size=4), total_steps=10) as descent:
+    with Descent(parameters, Recipe(batch_size=4, noise=0), total_steps=10) as descent:
         expected = [
             plain_logits(parameters, image, rate_of(parameters.neuron_type)) for image in images
         ]

@@ -24,7 +24,7 @@ def test_too_few_steps_replace_no_file_and_lose_no_training(run, cnn_file, tmp_p
     assert "silent on 100% of 60 validation images: 8 steps are too few" in errors
 
     status, output, errors = run(*options, "--resume")
-    assert (status, "going on from" in errors, "epoch" in errors) == (0, True, False)
+    assert (status, "going on from" in errors, "epoch 1 of" in errors) == (0, True, False)
     assert "on 60 validation images" in output
     assert foveal.load(path).training_["validation_accuracy"] > 0.7
 

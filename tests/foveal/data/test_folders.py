@@ -135,7 +135,9 @@ def test_a_limit_reads_only_what_it_needs(tmp_path, monkeypatch):
         fill(tmp_path / str(label), 100, 0)
     (tmp_path / "0" / "a broken one.png").write_text("?")
     read = []
-    monkeypatch.setattr(parts, "read_picture", lambda p: read.append(p) or foveal.read_picture(p))
+    monkeypatch.setattr(
+        parts, "read_picture", lambda p, **how: read.append(p) or foveal.read_picture(p, **how)
+    )
     assert (foveal.evaluate("digits-stdp", tmp_path, limit=5).n_images, len(read)) == (5, 6)
 
 
