@@ -1,6 +1,5 @@
 """The spiking CNN as a classifier."""
 
-import copy
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
@@ -10,15 +9,14 @@ from numpy.typing import ArrayLike
 
 from foveal.classifiers.answers import SILENCE, UNFAMILIAR, Answers
 from foveal.classifiers.base import Classifier
-from foveal.classifiers.checkup import Checkup, check_up
+from foveal.classifiers.checkup import Checkup
 from foveal.classifiers.encoder import Encoder, GivenEncoder
 from foveal.classifiers.encoders import RankOrder
 from foveal.classifiers.running import Batch, Form
-from foveal.classifiers.scnn_presets import Survey, make_plan, warm_plan
+from foveal.classifiers.scnn_presets import Survey, make_plan
 from foveal.classifiers.scnn_settings import check_room, checked_settings
-from foveal.classifiers.scnn_warm_start import carry_over, find_start, inherit, knows_the_task
-from foveal.classifiers.training_data import Validation, places, validation_set
-from foveal.data.arrays import as_labels, fingerprints
+from foveal.classifiers.scnn_warm_start import find_start, inherit
+from foveal.classifiers.training_data import Validation
 from foveal.data.dataset import Dataset
 from foveal.data.files import PathLike
 from foveal.data.preparation import DIGIT_SIZE
@@ -27,7 +25,6 @@ from foveal.hardware.backend import MAX_STEPS, Backend
 from foveal.hardware.circuit import Description
 from foveal.hardware.support.errors import FovealError
 from foveal.hardware.support.memory import check_memory
-from foveal.hardware.support.progress import log
 from foveal.networks.checkpoint import Checkpoint
 from foveal.networks.scnn.familiarity import (
     MOST_UNFAMILIAR,
@@ -155,30 +152,9 @@ class SpikingCNN(Classifier):
         --------
         >>> model.with_parameters(kernels=pruned).recalibrate(images, labels)
         """
-        from foveal.classifiers.scnn_fitting import Lesson
+        from foveal.classifiers.scnn_fitting import recalibrated
 
-        images = self._checked(X)
-        labels = as_labels(y, len(images))
-        if len(unknown := labels[(targets := places(labels, self.classes_)) < 0]):
-            raise FovealError(f"the model has no class {unknown[0]}; for new ones, use warm_start")
-        if len(missing := np.delete(self.classes_, targets)):
-            raise FovealError(
-                f"recalibrating needs images of every class, and {missing[0]} has none"
-            )
-        changed, held = copy.copy(self), None
-        changed.seen_ = np.union1d(self.seen_, fingerprints(images))
-        if validation is not None:
-            held = validation_set(validation, images, self.classes_, self)
-            changed.seen_ = np.union1d(changed.seen_, fingerprints(held.images))
-        lesson = Lesson(Dataset(images, targets), held, self.encoder_, None, self.seed)
-        synapse = checked_settings(self.get_params(deep=False)).get("synapse")
-        changed.parameters_, changed.familiarity_, held = lesson.calibrate(
-            self.parameters_, synapse
-        )
-        changed.training_ = self.training_ | {"warnings": []}
-        changed.provenance_ = self.provenance_ | {"recalibrated": True}
-        check_up(changed, held, "validation")
-        vars(self).update(vars(changed))
+        vars(self).update(vars(recalibrated(self, X, y, validation)))
         return self
 
     def check_settings(self) -> None:
@@ -222,50 +198,9 @@ class SpikingCNN(Classifier):
         checkpoint: Checkpoint,
         start: "SpikingCNN | None",
     ) -> Dataset:
-        from foveal.classifiers.scnn_fitting import Lesson
-        from foveal.networks.scnn.training import train
+        from foveal.classifiers.scnn_fitting import fit
 
-        classes, given = self.classes_, self._given(start)
-        survey = Survey(len(data), self._image_shape, len(classes), self.preparation_ == "digit")
-        plan, earlier = make_plan(survey, given), None
-        if start is not None:
-            fine = knows_the_task(start, data, classes)
-            plan = warm_plan(plan, survey, given, start.parameters_, fine=fine)
-            earlier = (
-                start.familiarity_.of_classes(places(classes, start.classes_)) if fine else None
-            )
-            self.provenance_["started_from"] = start.provenance_
-            if len(dropped := start.classes_[places(start.classes_, classes) < 0]):
-                log.info(
-                    "%d of the first model's classes have no images, and are dropped", len(dropped)
-                )
-        check_room(plan, survey)
-        verb = "training" if earlier is None else "fine-tuning"
-        log.info("%s %s on %s for %d epochs", verb, plan.layers, plan.encoder, plan.epochs)
-        self.encoder_ = plan.encoder
-        lesson = Lesson(data, validation, plan.encoder, plan.augment, self.seed)
-        first = lesson.initial_parameters(plan, len(classes), given)
-        outcome = train(
-            first if start is None else carry_over(start, classes, first),
-            lesson.varied,
-            lesson.unseen,
-            epochs=plan.epochs,
-            recipe=plan.recipe,
-            seed=self.seed,
-            checkpoint=checkpoint,
-        )
-        self.parameters_, self.familiarity_, held = lesson.calibrate(
-            outcome.parameters, self.synapse, earlier
-        )
-        self.training_ = {
-            "epochs": plan.epochs,
-            "learning_rate": plan.recipe.learning_rate,
-            "batch_size": plan.recipe.batch_size,
-            "n_images": outcome.n_images,
-            "images_per_second": outcome.n_images / outcome.seconds,
-            "validation_accuracy_as_rates": outcome.rate_accuracy,
-        }
-        return held
+        return fit(self, data, validation, checkpoint, start)
 
     def _diagnose(self, checkup: Checkup, images: np.ndarray) -> str:
         steps, n_layers = self.parameters_.steps, len(self.parameters_.names)

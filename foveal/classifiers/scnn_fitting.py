@@ -1,0 +1,96 @@
+"""Takes a CNN through training and calibration, or through calibration alone."""
+
+import copy
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from foveal.classifiers.checkup import check_up
+from foveal.classifiers.scnn_lesson import Lesson
+from foveal.classifiers.scnn_presets import Survey, make_plan, warm_plan
+from foveal.classifiers.scnn_settings import check_room
+from foveal.classifiers.scnn_warm_start import carry_over, knows_the_task
+from foveal.classifiers.training_data import Validation, places, validation_set
+from foveal.data.arrays import as_labels, fingerprints
+from foveal.data.dataset import Dataset
+from foveal.hardware.support.errors import FovealError
+from foveal.hardware.support.progress import log
+from foveal.networks.checkpoint import Checkpoint
+from foveal.networks.scnn.training import train
+
+if TYPE_CHECKING:
+    from foveal.classifiers.scnn import SpikingCNN
+
+
+def fit(
+    model: "SpikingCNN",
+    data: Dataset,
+    validation: Dataset | None,
+    checkpoint: Checkpoint,
+    start: "SpikingCNN | None",
+) -> Dataset:
+    """Give a new model its weights. Returns the validation images that it was calibrated on."""
+    classes, given = model.classes_, model._given(start)
+    survey = Survey(len(data), model._image_shape, len(classes), model.preparation_ == "digit")
+    plan, earlier = make_plan(survey, given), None
+    if start is not None:
+        fine = knows_the_task(start, data, classes)
+        plan = warm_plan(plan, survey, given, start.parameters_, fine=fine)
+        earlier = start.familiarity_.of_classes(places(classes, start.classes_)) if fine else None
+        model.provenance_["started_from"] = start.provenance_
+        if len(dropped := start.classes_[places(start.classes_, classes) < 0]):
+            log.info(
+                "%d of the first model's classes have no images, and are dropped", len(dropped)
+            )
+    check_room(plan, survey)
+    verb = "training" if earlier is None else "fine-tuning"
+    log.info("%s %s on %s for %d epochs", verb, plan.layers, plan.encoder, plan.epochs)
+    model.encoder_ = plan.encoder
+    lesson = Lesson(data, validation, plan.encoder, plan.augment, model.seed)
+    first = lesson.initial_parameters(plan, len(classes), given)
+    outcome = train(
+        first if start is None else carry_over(start, classes, first),
+        lesson.varied,
+        lesson.unseen,
+        epochs=plan.epochs,
+        recipe=plan.recipe,
+        seed=model.seed,
+        checkpoint=checkpoint,
+    )
+    model.parameters_, model.familiarity_, held = lesson.calibrate(
+        outcome.parameters, model.synapse, earlier
+    )
+    model.training_ = {
+        "epochs": plan.epochs,
+        "learning_rate": plan.recipe.learning_rate,
+        "batch_size": plan.recipe.batch_size,
+        "n_images": outcome.n_images,
+        "images_per_second": outcome.n_images / outcome.seconds,
+        "validation_accuracy_as_rates": outcome.rate_accuracy,
+    }
+    return held
+
+
+def recalibrated(
+    model: "SpikingCNN", X: ArrayLike, y: ArrayLike, validation: Validation | None
+) -> "SpikingCNN":
+    """A copy of the model, calibrated and measured again."""
+    images = model._checked(X)
+    labels = as_labels(y, len(images))
+    if len(unknown := labels[(targets := places(labels, model.classes_)) < 0]):
+        raise FovealError(f"the model has no class {unknown[0]}; for new ones, use warm_start")
+    if len(missing := np.delete(model.classes_, targets)):
+        raise FovealError(f"recalibrating needs images of every class, and {missing[0]} has none")
+    changed, held = copy.copy(model), None
+    changed.seen_ = np.union1d(model.seen_, fingerprints(images))
+    if validation is not None:
+        held = validation_set(validation, images, model.classes_, model)
+        changed.seen_ = np.union1d(changed.seen_, fingerprints(held.images))
+    lesson = Lesson(Dataset(images, targets), held, model.encoder_, None, model.seed)
+    synapse = model._given(None).get("synapse")
+    changed.parameters_, changed.familiarity_, held = lesson.calibrate(model.parameters_, synapse)
+    changed.training_ = model.training_ | {"warnings": []}
+    changed.provenance_ = model.provenance_ | {"recalibrated": True}
+    check_up(changed, held, "validation")
+    return changed
