@@ -43,7 +43,7 @@ def read(path: Path) -> tuple[Header, Arrays]:
 
 
 def upgrade(header: Header, arrays: Arrays) -> None:
-    """Bring the header of an earlier format up to this one. The arrays have not changed."""
+    """Bring what a file of an earlier format holds up to this one."""
     if header["version"] >= 2:
         return
     header["colour"] = False
@@ -51,6 +51,7 @@ def upgrade(header: Header, arrays: Arrays) -> None:
         count = sum(name.startswith("kernel") for name in arrays)
         filters = (len(arrays[f"bias{k}"]) for k in range(1, count + 1))
         header["network"]["layers"] = from_filters(filters)
+        arrays["validated"] = arrays["seen"][:0]
 
 
 def _plain(value: Any) -> Any:

@@ -79,6 +79,8 @@ class SpikingCNN(Classifier):
     _used_after_learning = ("steps", "synapse")
     parameters_: Parameters
     familiarity_: Familiarity
+    validated_: np.ndarray
+    """Those of the fingerprints `seen_` whose images were never learned from."""
 
     def __init__(
         self,
@@ -141,7 +143,7 @@ class SpikingCNN(Classifier):
         Parameters
         ----------
         X, y : images of every class, and their labels. The model's own training data serves: the
-            same part of it is set aside for validation as in `fit`.
+            part of it that `fit` validated on is set aside again.
         validation : other images and their labels, to use in place of that part
 
         Returns
@@ -237,7 +239,7 @@ class SpikingCNN(Classifier):
 
     def _pack(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         values = dict(vars(self.parameters_))
-        arrays = {"readout": values.pop("readout")}
+        arrays = {"readout": values.pop("readout"), "validated": self.validated_}
         layers = zip(values.pop("kernels"), values.pop("biases"), strict=True)
         for k, (kernel, bias) in enumerate(layers, 1):
             arrays |= {f"kernel{k}": kernel, f"bias{k}": bias}
@@ -250,6 +252,7 @@ class SpikingCNN(Classifier):
         self.familiarity_ = Familiarity(
             arrays["means"], arrays["bases"], **values.pop("familiarity")
         )
+        self.validated_ = arrays["validated"]
         values["input_shape"] = tuple(values["input_shape"])
         self.parameters_ = Parameters(
             **values,

@@ -40,14 +40,13 @@ def fit(
         earlier = start.familiarity_.of_classes(places(classes, start.classes_)) if fine else None
         model.provenance_["started_from"] = start.provenance_
         if len(dropped := start.classes_[places(start.classes_, classes) < 0]):
-            log.info(
-                "%d of the first model's classes have no images, and are dropped", len(dropped)
-            )
+            log.info("dropping the classes that have no images: %s", ", ".join(map(str, dropped)))
     check_room(plan, survey)
     verb = "training" if earlier is None else "fine-tuning"
     log.info("%s %s on %s for %d epochs", verb, plan.layers, plan.encoder, plan.epochs)
     model.encoder_ = plan.encoder
-    lesson = Lesson(data, validation, plan.encoder, plan.augment, model.seed)
+    lesson = Lesson(data, validation, plan.encoder, plan.augment, model.seed, start)
+    model.validated_ = lesson.validated
     first = lesson.initial_parameters(plan, len(classes), given)
     outcome = train(
         first if start is None else carry_over(start, classes, first),
@@ -87,7 +86,8 @@ def recalibrated(
     if validation is not None:
         held = validation_set(validation, images, model.classes_, model)
         changed.seen_ = np.union1d(changed.seen_, fingerprints(held.images))
-    lesson = Lesson(Dataset(images, targets), held, model.encoder_, None, model.seed)
+    lesson = Lesson(Dataset(images, targets), held, model.encoder_, None, model.seed, model)
+    changed.validated_ = np.union1d(model.validated_, lesson.validated)
     synapse = model._given(None).get("synapse")
     changed.parameters_, changed.familiarity_, held = lesson.calibrate(model.parameters_, synapse)
     changed.training_ = model.training_ | {"warnings": []}

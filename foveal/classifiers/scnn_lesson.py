@@ -1,13 +1,14 @@
 """Divides a CNN's images into those that it learns from and those that it is calibrated on."""
 
 import dataclasses
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from foveal.classifiers.encoder import Encoder
 from foveal.classifiers.scnn_presets import Augment, Plan
 from foveal.classifiers.scnn_settings import MAX_VALIDATION_IMAGES, VALIDATION_SHARE, initial_images
+from foveal.data.arrays import fingerprints
 from foveal.data.dataset import Dataset, hold_out, in_proportion
 from foveal.hardware.support.errors import FovealError
 from foveal.hardware.support.progress import log
@@ -22,6 +23,31 @@ from foveal.networks.scnn.familiarity import ENOUGH_FOR_A_QUANTILE, Familiarity
 from foveal.networks.scnn.initial import initial_parameters
 from foveal.networks.scnn.parameters import Parameters
 
+if TYPE_CHECKING:
+    from foveal.classifiers.scnn import SpikingCNN
+
+
+def divide(data: Dataset, seed: int, earlier: "SpikingCNN | None") -> tuple[np.ndarray, Dataset]:
+    """The indices of the images to learn from, and the others, for validation.
+
+    Images that an `earlier` model learned from would flatter one that has its weights.
+    """
+    share = min(VALIDATION_SHARE, MAX_VALIDATION_IMAGES / len(data))
+    if not len(aside := hold_out(data.labels, share, seed)[1]):
+        raise FovealError("training needs at least two images of some class")
+    if earlier is not None and (seen := earlier.has_seen(data.images)).any():
+        fair = np.flatnonzero(np.isin(fingerprints(data.images), earlier.validated_))
+        if len(new := np.flatnonzero(~seen)):
+            fair = np.union1d(fair, new[hold_out(data.labels[new], share, seed)[1]])
+        if len(aside) / 4 <= len(fair) <= len(data) / 2:
+            aside = fair
+        elif seen[aside].any():
+            log.warning(
+                "the first model has seen some of the validation images, so the measured accuracy "
+                "may be too high; give other images for validation"
+            )
+    return np.delete(np.arange(len(data)), aside), data[aside]
+
 
 class Lesson:
     """Both parts are in an order whose every beginning is a fair sample of the classes."""
@@ -33,15 +59,18 @@ class Lesson:
         encoder: Encoder,
         augment: Augment | None,
         seed: int,
+        earlier: "SpikingCNN | None",
     ) -> None:
         self._data, self._encode, self._augment = data, encoder, augment
         self._rng = rng = np.random.default_rng(seed)
         taught = np.arange(len(data))
         if validation is None:
-            share = min(VALIDATION_SHARE, MAX_VALIDATION_IMAGES / len(data))
-            taught, aside = hold_out(data.labels, share, seed)
-            if not len(validation := data[aside]):
-                raise FovealError("training needs at least two images of some class")
+            taught, validation = divide(data, seed, earlier)
+        self.validated = fingerprints(validation.images)
+        """The fingerprints of the images that the layers have never learned from."""
+        if earlier is not None:
+            learned = np.setdiff1d(earlier.seen_, earlier.validated_)
+            self.validated = np.setdiff1d(self.validated, learned)
         taught = rng.permutation(taught)
         self._taught = taught[in_proportion(data.labels[taught])]
         self._targets = data.labels[self._taught]

@@ -7,6 +7,7 @@ from sklearn.base import clone
 
 import foveal
 from foveal import FovealError, SpikingCNN
+from foveal.data.arrays import fingerprints
 
 
 def on_paper(images):
@@ -46,6 +47,21 @@ def test_new_classes_learn_faster_from_trained_layers(cnn, unseen, digits):
     cold = SpikingCNN(**settings).fit(images, labels)
     assert warm.classes_.tolist() == ["2", "x3", "x5", "x8"]
     assert warm.score(*named(digits[1])) > max(cold.score(*named(digits[1])), 0.8)
+
+
+def test_validation_avoids_what_the_first_model_learned_from(cnn, cnn_file, digits, caplog):
+    seen = digits[0][cnn.has_seen(digits[0].images)]
+    learned = seen[~np.isin(fingerprints(seen.images), cnn.validated_)]
+    assert len(learned) == 1800
+    more = digits[0].limit(2500)
+    tuned = SpikingCNN(warm_start=cnn_file, epochs=1, seed=1).fit(more.images, more.labels)
+    assert tuned.training_["measured"]["n_images"] == len(tuned.validated_) == 250
+    assert not np.isin(fingerprints(learned.images), tuned.validated_).any()
+    assert "may be too high" not in caplog.text
+
+    few = learned.limit(100)
+    assert not len(SpikingCNN(warm_start=cnn, epochs=1).fit(few.images, few.labels).validated_)
+    assert "may be too high" in caplog.text
 
 
 def test_true_goes_on_from_the_model_itself(cnn, cnn_file, unseen, digits):
