@@ -15,11 +15,16 @@ from foveal.networks.scnn.parameters import AMPLITUDE, DT, Parameters, average_p
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax
 
-SYNAPSES = (0.002, 0.003, 0.005, 0.008)
-SLOW_SYNAPSES = (0.005, 0.007, 0.01)
-"""They smooth the spikes better, and a long run can wait for them."""
 SHORT_RUN = 100
-SETTLING_SHARES = (1 / 6, 1 / 4, 1 / 3, 1 / 2)
+SHORT_SYNAPSES = ((None, 0.002), (None, 0.003), (None, 0.005), (None, 0.008))
+LONG_SYNAPSES = ((None, 0.007), (0.016, 0.006), (0.024, 0.007))
+"""Each is the input's synapse and the others'.
+
+The first layer takes small differences between inputs that are much alike, which magnifies the
+ripple of their spikes. A long run can wait for a slow synapse to smooth that.
+"""
+SHORT_SETTLING = (1 / 6, 1 / 4, 1 / 3, 1 / 2)
+LONG_SETTLING = (1 / 4, 1 / 3, 1 / 2, 3 / 5)
 EARLY_ANSWER_WEIGHT = 0.2
 """How much it counts that a short run's answer is already right halfway through."""
 PRIORS = (30.0, 3.0, 0.3)
@@ -74,19 +79,20 @@ def calibrate(
     Losses decide, being steadier than accuracies. A pass takes the first `most` examples at most.
     A `synapse` that is given is kept.
     """
-    usual = SYNAPSES if parameters.steps <= SHORT_RUN else SLOW_SYNAPSES
-    synapses = usual if synapse is None else (synapse,)
+    is_short = parameters.steps <= SHORT_RUN
+    usual, shares = (SHORT_SYNAPSES, SHORT_SETTLING) if is_short else (LONG_SYNAPSES, LONG_SETTLING)
+    synapses = usual if synapse is None else ((None, synapse),)
     losses, few = {}, validation.first(most // len(synapses))
-    for synapse in synapses:
-        responses = _spike(replace(parameters, synapse=synapse), few, Record())
-        output = np.concatenate([response.output for response in responses])
-        for share in SETTLING_SHARES:
-            trial = replace(parameters, synapse=synapse, settling=int(share * parameters.steps))
+    for first, later in synapses:
+        smoothed = replace(parameters, input_synapse=first, synapse=later)
+        output = np.concatenate([response.output for response in _spike(smoothed, few, Record())])
+        for share in shares:
+            trial = replace(smoothed, settling=int(share * parameters.steps))
             whole, early = (
                 _best_scale(trial.logits(output[:, :steps]), few.targets)[1]
                 for steps in (trial.steps, -(-trial.steps // 2))
             )
-            losses[trial] = whole + EARLY_ANSWER_WEIGHT * early * (trial.steps <= SHORT_RUN)
+            losses[trial] = whole + EARLY_ANSWER_WEIGHT * early * is_short
     parameters = min(losses, key=losses.__getitem__)
 
     training = training.first(min(most, MAX_REFIT_VALUES // parameters.readout.shape[1]))

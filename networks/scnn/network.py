@@ -10,7 +10,7 @@ def running_graph(parameters: Parameters) -> Graph:
     """The network as every backend runs it."""
     neuron, (*hidden, last) = parameters.neuron_type, parameters.stages
     layers = [Layer("input", parameters.input_shape, neuron, parameters.input_gain, bias=1)]
-    links = []
+    links: list[Projection] = []
     for stage, kernel, bias in zip(hidden, parameters.kernels, parameters.biases, strict=True):
         # Nengo warns unless an input of 1 makes every neuron fire. The weights undo this gain.
         gain = 2 + max(0.0, -float(bias.min()))
@@ -21,7 +21,8 @@ def running_graph(parameters: Parameters) -> Graph:
             # Even a dense layer is best run as a convolution. On Loihi it then takes an axon for
             # each pixel and not for each neuron, and the weights that a pool repeats are shared.
             weights, axes = fold_kernel(stage, kernel)
-        links.append(Projection(layers[-2], layers[-1], weights / gain, axes, parameters.synapse))
+        tau = parameters.synapse if links else parameters.input_synapse or parameters.synapse
+        links.append(Projection(layers[-2], layers[-1], weights / gain, axes, tau))
     links.append(Projection(layers[-1], None, fold_matrix(last, parameters.readout.T)))
     return Graph(tuple(layers), tuple(links), DT, "spiking CNN")
 

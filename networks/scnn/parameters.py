@@ -58,6 +58,8 @@ class Parameters(ReadOnly):
     readout: np.ndarray
     """(classes, units of the last layer after its pool)."""
     synapse: float = 0.005
+    input_synapse: float | None = None
+    """That of the first weights, where it differs from the others'."""
     steps: int = 60
     settling: int = 20
     """The first steps, which the read-out ignores."""
@@ -70,8 +72,8 @@ class Parameters(ReadOnly):
         check_positive("input_gain", self.input_gain)
         check_count("steps", self.steps, most=MAX_STEPS)
         check_count("settling", self.settling, least=0)
-        if self.synapse is not None:
-            check_positive("synapse", self.synapse)
+        for synapse in {self.synapse, self.input_synapse} - {None}:
+            check_positive("synapse", synapse)
         *hidden, last = self.stages
         wanted = [stage.kernel_shape for stage in hidden] + [(stage.filters,) for stage in hidden]
         weights = (*self.kernels, *self.biases, self.readout)

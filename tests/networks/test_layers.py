@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from foveal.hardware import get_backend
@@ -48,6 +50,7 @@ def test_impossible_layers_are_explained(layers, message):
 @settings(max_examples=20)
 @given(random_cnns())
 @example(random_cnn((13, 11, 3), "p2-6c3s2-p2-5c2-d9"))
+@example(replace(random_cnn((9, 9, 3), "6c3-p2-5c3"), input_synapse=0.012))
 @example(random_cnn((24, 24, 1), "12c3-p2-20c3s2-d70-d8"))
 def test_any_layers_spike_alike_on_our_engines_and_the_stock_simulators(parameters):
     graph = running_graph(parameters)
