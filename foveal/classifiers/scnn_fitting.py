@@ -10,7 +10,7 @@ from foveal.classifiers.checkup import check_up
 from foveal.classifiers.scnn_lesson import Lesson
 from foveal.classifiers.scnn_presets import Survey, make_plan, warm_plan
 from foveal.classifiers.scnn_settings import check_room
-from foveal.classifiers.scnn_warm_start import carry_over, knows_the_task
+from foveal.classifiers.scnn_warm_start import carry_over, needs_only_tuning
 from foveal.classifiers.training_data import Validation, places, validation_set
 from foveal.data.arrays import as_labels, fingerprints
 from foveal.data.dataset import Dataset
@@ -35,7 +35,7 @@ def fit(
     survey = Survey(len(data), model._image_shape, len(classes), model.preparation_ == "digit")
     plan, earlier = make_plan(survey, given), None
     if start is not None:
-        fine = knows_the_task(start, data, classes)
+        fine = needs_only_tuning(start, data, classes)
         plan = warm_plan(plan, survey, given, start.parameters_, fine=fine)
         earlier = start.familiarity_.of_classes(places(classes, start.classes_)) if fine else None
         model.provenance_["started_from"] = start.provenance_

@@ -25,7 +25,7 @@ SCENE_PRODUCTS = 9e12
 MOST_EPOCHS = 50
 FINE_EPOCHS = 10
 TRANSFER_RATE = 0.3
-"""The share of the usual learning rate with which trained layers learn another task."""
+"""The share of the usual learning rate with which layers that are trained already go on."""
 LEAST_NORMALISED_BATCH = 8
 
 Augment = Callable[[np.ndarray, np.random.Generator], np.ndarray]
@@ -86,7 +86,7 @@ def make_plan(data: Survey, given: dict[str, Any]) -> Plan:
 def warm_plan(
     plan: Plan, data: Survey, given: dict[str, Any], start: Parameters, *, fine: bool
 ) -> Plan:
-    """The plan for going on from the weights `start`: `fine`-tuning them, or for another task."""
+    """The plan for going on from the weights `start`: `fine`-tuning them, or training in full."""
     recipe = plan.recipe
     if max(bias.max() for bias in start.biases) > recipe.max_bias:
         recipe = replace(recipe, max_bias=math.inf)

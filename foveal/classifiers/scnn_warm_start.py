@@ -60,12 +60,13 @@ def inherit(given: dict[str, Any], start: "SpikingCNN") -> dict[str, Any]:
     return given | fixed
 
 
-def knows_the_task(start: "SpikingCNN", data: Dataset, classes: np.ndarray) -> bool:
-    """Whether it has all of the classes, and is at least halfway from guessing them to knowing.
+def needs_only_tuning(start: "SpikingCNN", data: Dataset, classes: np.ndarray) -> bool:
+    """Whether it knows the task from far more images than these, which could not teach it again.
 
-    Names alone would mislead, since most sets call their classes 0 to 9.
+    It must be at least halfway from guessing to knowing. The names of the classes alone would
+    mislead, since most sets call theirs 0 to 9.
     """
-    if (rows := places(classes, start.classes_)).min() < 0:
+    if (rows := places(classes, start.classes_)).min() < 0 or len(data) > len(start.seen_) / 2:
         return False
     few = data[in_proportion(data.labels)[:TRIAL_IMAGES]]
     answers = start._classify(few.images, "fast", None).probabilities[:, rows].argmax(axis=1)
