@@ -32,7 +32,7 @@ def distort(images: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return np.rint(warp(images.astype(np.float32), origins)).astype(np.uint8)
 
 
-def shift(images: np.ndarray, rng: np.random.Generator, share: float = MAX_SHIFT) -> np.ndarray:
+def shift(images: np.ndarray, rng: np.random.Generator, share: float) -> np.ndarray:
     """Move each image by whole pixels, up to that share of its size, reflecting it at its edges.
 
     Unlike `distort`, this does not blur, which a photograph's textures would suffer from.

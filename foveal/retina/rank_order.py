@@ -75,10 +75,9 @@ def rank_order(responses: np.ndarray, *, floor: float = FLOOR, per_pixel: int = 
     least = np.maximum(np.float32(check_fraction("floor", floor)) * peaks, np.float32(ROUNDING))
     keys = np.full(values.shape, _SILENT)
     most = _sort_keys(values, values.view(np.uint32), least, keys)
+    budget = check_count("per_pixel", per_pixel) * rows * columns
     # NumPy's sort is vectorised, and several times quicker than Numba's.
-    keys = np.sort(keys[:, :most], axis=1)[
-        :, : check_count("per_pixel", per_pixel) * rows * columns
-    ]
+    keys = np.sort(keys[:, :most], axis=1)[:, :budget]
     keys = keys.reshape(*responses.shape[:-3], keys.shape[1])
     ranked = (~(keys >> 32).astype(np.uint32)).view(np.float32)
     return RankCode(keys.astype(np.int32), ranked, (n_types, rows, columns))

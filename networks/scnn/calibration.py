@@ -51,9 +51,6 @@ class Examples:
         for start in range(0, len(self.targets), size):
             yield self.encode(np.arange(start, min(start + size, len(self.targets))))
 
-    def subset(self, indices: np.ndarray) -> "Examples":
-        return Examples(lambda chosen: self.encode(indices[chosen]), self.targets[indices])
-
     def first(self, count: int) -> "Examples":
         return Examples(self.encode, self.targets[:count])
 
