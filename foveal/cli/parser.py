@@ -9,7 +9,7 @@ from foveal.hardware import BACKENDS
 from foveal.hardware.support.errors import FovealError, look_up
 from foveal.kinds import KINDS
 
-MODEL_HELP = "a model file, or a shipped model: digits, digits-small or digits-stdp"
+MODEL_HELP = "a model file, or a shipped model: digits, digits-small, digits-stdp or objects"
 SOURCE_HELP = (
     "sample (the default), mnist, fashion-mnist, cifar10, cifar100, caltech-vehicles, a folder "
     "with a sub-folder of pictures for each class, or IDX, CSV, .npy or .npz files"

@@ -9,7 +9,7 @@ from foveal.networks.scnn.layers import spell, stages
 from foveal.networks.scnn.network import running_graph
 from hypothesis import example, given, settings
 
-from foveal import FovealError
+from foveal import FovealError, load
 from tests.circuits import cnn_graph, random_cnn, random_cnns, random_inputs
 
 
@@ -78,3 +78,10 @@ def test_any_layers_spike_alike_on_our_engines_and_the_stock_simulators(paramete
 def test_usual_layers_fit_on_one_chip(layers):
     blocks = map_layers(cnn_graph((32, 32, 7), layers))
     assert sum(count_cores(*each) for each in blocks.items()) <= CORES_PER_CHIP
+
+
+def test_the_shipped_colour_model_fits_on_one_chip():
+    own = load("objects").parameters_
+    blocks = map_layers(running_graph(own))
+    assert sum(count_cores(*each) for each in blocks.items()) <= CORES_PER_CHIP
+    assert own.steps <= 150

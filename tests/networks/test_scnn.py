@@ -4,7 +4,7 @@ import nengo
 import numpy as np
 import pytest
 from foveal.hardware.stock.writing import write_circuit
-from foveal.networks.scnn.calibration import Examples, calibrate
+from foveal.networks.scnn.calibration import Examples, calibrate, observe
 from foveal.networks.scnn.descent import Descent
 from foveal.networks.scnn.network import running_graph
 from foveal.networks.scnn.recipe import Recipe
@@ -12,6 +12,8 @@ from foveal.networks.scnn.unfolded import unfold
 from hypothesis import example, given
 from scipy.signal import correlate
 
+import foveal
+from foveal.data.patches import photo_patches
 from tests.circuits import random_cnn, random_cnns
 
 
@@ -97,6 +99,20 @@ def test_normalisation_starts_as_nothing_and_folds_into_the_weights():
         losses = [descent.step(images, np.arange(8) % 4) for _ in range(20)]
         np.testing.assert_allclose(descent.logits(images), plain(descent.parameters), atol=1e-3)
     assert losses[-1] < losses[0]
+
+
+def test_a_slow_first_synapse_keeps_a_deep_network_near_its_rates():
+    model = foveal.load("objects")
+    slow, images = model.parameters_, model.encoder_(photo_patches(6, (32, 32), colour=True))
+    first, *later, _ = (link.tau for link in running_graph(slow).projections)
+    assert first > 2 * max(later)
+    rates = [plain_logits(slow, image, rate_of(slow.neuron_type)) for image in images]
+    examples = Examples(images.__getitem__, np.zeros(6, int))
+    slow_error, quick_error = (
+        np.std(observe(own, examples)[1] - rates)
+        for own in (slow, replace(slow, input_synapse=None))
+    )
+    assert slow_error < min(0.6 * quick_error, 0.2 * np.std(rates))
 
 
 def test_calibration_repairs_a_read_out_that_spikes_get_wrong(cnn, digits):
