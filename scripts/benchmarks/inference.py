@@ -98,7 +98,10 @@ def sizes(bench: Bench) -> None:
             foveal.SpikingCNN(filters=(5, 11, 23), epochs=6).fit(digits.images, digits.labels),
             bench.digits(1000),
         ),
-        "8,16,32 at 150x200": (foveal.SpikingCNN(epochs=6).fit(photos, halves), photos[:24]),
+        "8,16,32 at 150x200": (
+            foveal.SpikingCNN(preset="paper", epochs=6).fit(photos, halves),
+            photos[:24],
+        ),
     }
     for backend in ("fast", "loihi-fast"):
         usual: dict[str, float] = {}

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 from foveal.networks.scnn.descent import Descent
+from foveal.networks.scnn.layers import Pool, parse
 from foveal.networks.scnn.parameters import Parameters
 from foveal.networks.scnn.recipe import Recipe
 
 import foveal
-from benchmarks.harness import Bench, in_rounds, rate, seconds, show
+from benchmarks.harness import Bench, in_rounds, seconds, show
+from foveal.data.patches import photo_patches
 
 
 def presentations_per_second(model: Any, backend: str, images: np.ndarray) -> float:
@@ -68,36 +70,48 @@ def stdp_simulators(bench: Bench) -> None:
         show(f"400 neurons, infer, {backend}", ours, "presentations/s")
 
 
-def keras_rate(parameters: Parameters, inputs: np.ndarray, labels: np.ndarray) -> float:
+def keras_model(parameters: Parameters, recipe: Recipe) -> Any:
     """The same layers, neuron, noise and penalty, with no NengoDL around them."""
     import tensorflow as tf
     from foveal.hardware.stock.dl_builders import stepped_rate
 
-    recipe, layers, neuron = Recipe(), tf.keras.layers, stepped_rate(20.0, 2, 10.0)
+    layers, neuron = tf.keras.layers, stepped_rate(20.0, 2, 10.0)
     stack = [layers.Activation(lambda x: neuron(1 + parameters.input_gain * x))]
-    for filters in map(len, parameters.biases):
-        penalty = tf.keras.regularizers.L2(1e-6)
-        stack += [
-            layers.Conv2D(
-                filters, 3, padding="same", activation=neuron, activity_regularizer=penalty
-            ),
-            layers.AveragePooling2D(),
-            layers.GaussianNoise(recipe.noise),
-        ]
+    for part in parse(parameters.layers):
+        if isinstance(part, Pool):
+            stack += [layers.AveragePooling2D(part.size), layers.GaussianNoise(recipe.noise)]
+            continue
+        stack.append(layers.Conv2D(*part, padding="same", use_bias=not recipe.normalise))
+        stack += [layers.BatchNormalization()] * recipe.normalise
+        stack.append(layers.Activation(neuron, activity_regularizer=tf.keras.regularizers.L2(1e-6)))
     model = tf.keras.Sequential([*stack, layers.Flatten(), layers.Dense(10)])
     model.compile(tf.keras.optimizers.AdamW(), tf.keras.losses.SparseCategoricalCrossentropy(True))
-    return len(inputs) / seconds(lambda: model.fit(inputs, labels, recipe.batch_size, verbose=0), 2)
+    return model
+
+
+def against_keras(name: str, recipe: Recipe, images: np.ndarray) -> None:
+    model, size = foveal.load(name), recipe.batch_size
+    inputs, labels = model.encoder_(images), np.arange(len(images)) % 10
+    with Descent(model.parameters_, recipe, total_steps=1000) as descent:
+        descent.start(inputs[:size])
+        keras = keras_model(model.parameters_, recipe)
+
+        def epoch() -> None:
+            for start in range(0, len(inputs), size):
+                descent.step(inputs[start : start + size], labels[start : start + size])
+
+        turns = [
+            [
+                seconds(work, 1, warm_up=not turn)
+                for work in (epoch, functools.partial(keras.fit, inputs, labels, size, verbose=0))
+            ]
+            for turn in range(5)
+        ]
+    ours, theirs = len(inputs) / np.median(turns, axis=0)
+    show(f"{name} under NengoDL", ours, "images/s", {"plain Keras": theirs})
 
 
 def descent(bench: Bench) -> None:
-    model, train = foveal.load("digits-small"), bench.data[0][:3840]
-    inputs = model.encoder_(train.images)
-    with Descent(model.parameters_, Recipe(), total_steps=1000) as optimizer:
-
-        def epoch(_: np.ndarray) -> None:
-            for start in range(0, len(inputs), 64):
-                optimizer.step(inputs[start : start + 64], train.labels[start : start + 64])
-
-        ours = rate(epoch, inputs, 2)
-    keras = {"plain Keras": keras_rate(model.parameters_, inputs, train.labels)}
-    show("the paper's CNN under NengoDL", ours, "images/s", keras)
+    against_keras("digits-small", Recipe(), bench.digits(3840))
+    normalised = Recipe(128, 0.003, normalise=True, orthogonalise=True, mirror=True, spread=2.5)
+    against_keras("objects", normalised, photo_patches(1280, (32, 32), colour=True))
