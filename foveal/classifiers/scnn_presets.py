@@ -93,10 +93,12 @@ def warm_plan(
     if not fine:
         rate = given.get("learning_rate", TRANSFER_RATE * recipe.learning_rate)
         return replace(plan, recipe=replace(recipe, learning_rate=rate))
+    # The changes of many layers add up, so each must change less.
+    rate = (3e-6 if recipe.orthogonalise else 1e-5) * min(data.n_images, 10_000) ** 0.5
     # Only the errors may move the weights: any other pull would undo what the model knows.
     recipe = replace(
         recipe,
-        learning_rate=given.get("learning_rate", 1e-5 * min(data.n_images, 10_000) ** 0.5),
+        learning_rate=given.get("learning_rate", rate),
         spike_penalty=given.get("spike_penalty", 0),
         smoothing=0,
         normalise=False,
