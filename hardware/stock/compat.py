@@ -1,4 +1,4 @@
-"""Imports NengoDL, NengoLoihi and numba-cuda, with the fixes that they need today."""
+"""Imports TensorFlow, NengoDL, NengoLoihi and numba-cuda, with the fixes that they need today."""
 
 import functools
 import importlib.util
@@ -30,20 +30,31 @@ def nengo_dl_missing() -> str | None:
 
 
 @functools.cache
+def import_tensorflow() -> Any:
+    """Import TensorFlow quietly, and in such a way that NengoDL can follow it."""
+    os.environ["TF_USE_LEGACY_KERAS"] = "1"
+    # TensorFlow turns oneDNN on only for some CPUs, but it trains half as fast again on others.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    with _importing_quietly():
+        import tensorflow as tf
+        import tf_keras  # noqa: F401 - it would otherwise warn of itself when it is first used
+
+        _set_up_gpus(tf)
+    tf.get_logger().setLevel(logging.ERROR)
+    return tf
+
+
+@functools.cache
 def import_nengo_dl() -> Any:
     """Import NengoDL on Keras 2, quietly."""
     if missing := nengo_dl_missing():
         raise MissingDependencyError(missing)
     from unittest import mock
 
-    os.environ["TF_USE_LEGACY_KERAS"] = "1"
-    # TensorFlow turns oneDNN on only for some CPUs, but it trains half as fast again on others.
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
-    log_level = os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    with _native_logs_hidden(), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        import tensorflow as tf
-
+    tf = import_tensorflow()
+    log_level = os.environ.get("TF_CPP_MIN_LOG_LEVEL", "3")
+    with _importing_quietly():
         if not tf.keras.Model.__module__.startswith("tf_keras"):
             raise MissingDependencyError(
                 "TensorFlow was already started with Keras 3, and NengoDL needs Keras 2; "
@@ -57,7 +68,7 @@ def import_nengo_dl() -> Any:
             BatchNormalizationV2=batch_normalization.BatchNormalization,
         )
         # NengoDL starts a second TensorFlow in a subprocess, only to ask whether it sees a GPU.
-        no_gpu = not _set_up_gpus(tf)
+        no_gpu = not tf.config.list_physical_devices("GPU")
         with (
             _modules_replaced({"keras.engine.functional": functional, "keras.layers": layers}),
             mock.patch("subprocess.call", return_value=no_gpu),
@@ -68,17 +79,14 @@ def import_nengo_dl() -> Any:
     return nengo_dl
 
 
-def _set_up_gpus(tf: Any) -> bool:
-    """Returns whether there are any."""
+def _set_up_gpus(tf: Any) -> None:
     # TF32 keeps 10 bits of a float's 23, which moves spikes away from the reference's.
     tf.config.experimental.enable_tensor_float_32_execution(False)
-    gpus = tf.config.list_physical_devices("GPU")
-    for gpu in gpus:
+    for gpu in tf.config.list_physical_devices("GPU"):
         # Otherwise the first process takes the whole card. It is an error to ask if the user's
         # program has already started the GPU or divided it up, and then its choice stands.
         with suppress(RuntimeError, ValueError):
             tf.config.experimental.set_memory_growth(gpu, True)
-    return bool(gpus)
 
 
 @functools.cache
@@ -127,11 +135,12 @@ def _modules_replaced(replacements: dict[str, Any]) -> Iterator[None]:
 
 
 @contextmanager
-def _native_logs_hidden() -> Iterator[None]:
+def _importing_quietly() -> Iterator[None]:
     """TensorFlow's C++ writes to standard error before it reads its own log level."""
     sys.stderr.flush()
     original = os.dup(2)
-    with tempfile.TemporaryFile() as sink:
+    with tempfile.TemporaryFile() as sink, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
         os.dup2(sink.fileno(), 2)
         try:
             yield
