@@ -1,12 +1,11 @@
 """From a layer's summed inputs to its currents, during training. Import it only after NengoDL."""
 
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from foveal.networks.scnn.descent import Phase
 from foveal.networks.scnn.recipe import Recipe
-
-Phase = Literal["starting", "learning", "answering"]
 
 EPSILON = 1e-4
 FORGETTING = 0.1

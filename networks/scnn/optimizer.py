@@ -1,9 +1,10 @@
-"""Turns gradients into changes of the weights. Import it only after NengoDL."""
+"""Turns gradients into changes of the weights. Import it only after `import_tensorflow`."""
 
 from typing import Any
 
 import tensorflow as tf
 from foveal.networks.scnn.recipe import Recipe
+from tf_keras import optimizers
 
 MOMENTUM = 0.8
 RELATIVE_STEP = 8.0
@@ -17,16 +18,19 @@ class Optimizer:
 
     Muon (Jordan et al. 2024) evens out the singular values of a kernel's momentum, so that every
     direction learns at one pace. It reaches a given accuracy in far fewer passes over the data.
+    With `keep_size` it only turns a kernel, for networks in which other weights set the scale.
     """
 
-    def __init__(self, kernels: list[Any], others: list[Any], recipe: Recipe, steps: int) -> None:
-        self.weights, self._recipe = [*kernels, *others], recipe
+    def __init__(
+        self, kernels: list[Any], others: list[Any], recipe: Recipe, steps: int, *, keep_size: bool
+    ) -> None:
+        self.weights, self._keep_size = [*kernels, *others], keep_size
         warm_up = max(1, round(recipe.warm_up * steps))
-        self._schedule = tf.keras.optimizers.schedules.CosineDecay(
+        self._schedule = optimizers.schedules.CosineDecay(
             0.0, steps - warm_up + 1, warmup_target=recipe.learning_rate, warmup_steps=warm_up
         )
         self._momenta = [tf.Variable(tf.zeros_like(k)) for k in kernels if recipe.orthogonalise]
-        self._adam = tf.keras.optimizers.AdamW(self._schedule, weight_decay=recipe.weight_decay)
+        self._adam = optimizers.AdamW(self._schedule, weight_decay=recipe.weight_decay)
         self._adam.exclude_from_weight_decay(others)
         self._adam.build(self.weights[len(self._momenta) :])
         self.variables = [*self.weights, *self._momenta, *self._adam.variables]
@@ -40,8 +44,7 @@ class Optimizer:
             direction = _orthogonalised(tf.reshape(ahead, (-1, kernel.shape[-1])))
             size = tf.norm(kernel)
             moved = kernel - rate * size * tf.reshape(direction, kernel.shape)
-            # Normalisation undoes a kernel's size, which would otherwise grow without end.
-            kernel.assign(size * tf.math.l2_normalize(moved) if self._recipe.normalise else moved)
+            kernel.assign(size * tf.math.l2_normalize(moved) if self._keep_size else moved)
         self._adam.apply_gradients(pairs[len(self._momenta) :])
 
 

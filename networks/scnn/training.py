@@ -11,6 +11,7 @@ from foveal.networks.checkpoint import Checkpoint
 from foveal.networks.scnn.calibration import Examples
 from foveal.networks.scnn.descent import Descent
 from foveal.networks.scnn.parameters import Parameters
+from foveal.networks.scnn.rate_descent import RateDescent
 from foveal.networks.scnn.recipe import Recipe
 
 T = TypeVar("T")
@@ -59,7 +60,7 @@ def train(
                 inputs[mirrored] = inputs[mirrored, :, ::-1]
                 yield inputs, examples.targets[chosen], mirrored
 
-    with Descent(parameters, recipe, total, seed) as descent:
+    with RateDescent(parameters, recipe, total, seed) as descent:
         if state := checkpoint.restore():
             descent.restore(state)
         elif recipe.normalise:

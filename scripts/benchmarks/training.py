@@ -5,9 +5,9 @@ import time
 from typing import Any
 
 import numpy as np
-from foveal.networks.scnn.descent import Descent
 from foveal.networks.scnn.layers import Pool, parse
 from foveal.networks.scnn.parameters import Parameters
+from foveal.networks.scnn.rate_descent import RateDescent
 from foveal.networks.scnn.recipe import Recipe
 
 import foveal
@@ -92,7 +92,7 @@ def keras_model(parameters: Parameters, recipe: Recipe) -> Any:
 def against_keras(name: str, recipe: Recipe, images: np.ndarray) -> None:
     model, size = foveal.load(name), recipe.batch_size
     inputs, labels = model.encoder_(images), np.arange(len(images)) % 10
-    with Descent(model.parameters_, recipe, total_steps=1000) as descent:
+    with RateDescent(model.parameters_, recipe, total_steps=1000) as descent:
         descent.start(inputs[:size])
         keras = keras_model(model.parameters_, recipe)
 

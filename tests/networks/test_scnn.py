@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from foveal.hardware.stock.writing import write_circuit
 from foveal.networks.scnn.calibration import Examples, calibrate, observe
-from foveal.networks.scnn.descent import Descent
 from foveal.networks.scnn.network import running_graph
+from foveal.networks.scnn.rate_descent import RateDescent
 from foveal.networks.scnn.recipe import Recipe
 from foveal.networks.scnn.unfolded import unfold
 from hypothesis import example, given
@@ -71,7 +71,7 @@ def test_both_forms_compute_what_the_layers_say(parameters):
 def test_nengo_dl_computes_it_too_and_changes_every_weight(layers):
     parameters = random_cnn((15, 11, 1), layers)
     images = np.random.default_rng(0).random((5, 15, 11, 1), np.float32)
-    with Descent(parameters, Recipe(batch_size=4, noise=0), total_steps=10) as descent:
+    with RateDescent(parameters, Recipe(batch_size=4, noise=0), total_steps=10) as descent:
         expected = [
             plain_logits(parameters, image, rate_of(parameters.neuron_type)) for image in images
         ]
@@ -93,7 +93,7 @@ def test_normalisation_starts_as_nothing_and_folds_into_the_weights():
     def plain(own):
         return [plain_logits(own, image, rate_of(own.neuron_type)) for image in images]
 
-    with Descent(parameters, recipe, total_steps=20) as descent:
+    with RateDescent(parameters, recipe, total_steps=20) as descent:
         descent.start(images)
         np.testing.assert_allclose(descent.logits(images), plain(parameters), atol=1e-3)
         losses = [descent.step(images, np.arange(8) % 4) for _ in range(20)]
