@@ -16,7 +16,7 @@ from foveal.hardware.circuit import (
 )
 from foveal.hardware.fast import kernel
 from foveal.hardware.fast.cells import STATES
-from foveal.hardware.fast.lowering import lower, output_links, spike_height
+from foveal.hardware.fast.lowering import delay_of, lower, output_links, spike_height
 from foveal.hardware.fast.wiring import (
     Patch,
     WiringBuilder,
@@ -49,6 +49,7 @@ class Core(NamedTuple):
     dtype: DTypeLike
     entry_dtype: DTypeLike
     output_delay: int = 0
+    """The least number of steps that a spike takes to reach the output."""
 
 
 class Workspace(NamedTuple):
@@ -156,7 +157,8 @@ class Engine:
         builder = WiringBuilder(self.tiles, self._output_tile, np.float32)
         for link in output_links(self.graph):
             scale = np.full(self._n_outputs, spike_height(self.graph, link))
-            for patch in patches_of(self.graph, link, scale, self._core.output_delay):
+            delay = max(delay_of(link), self._core.output_delay)
+            for patch in patches_of(self.graph, link, scale, delay):
                 builder.add(patch)
         return builder.finish()
 

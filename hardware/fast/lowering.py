@@ -41,6 +41,6 @@ def delay_of(link: Projection) -> int:
 
 def output_links(graph: Graph) -> list[Projection]:
     for link in (links := graph.into(None)):
-        if link.tau is not None:
-            refuse(link.pre, "must reach the output without a synapse")
+        if link.tau:
+            refuse(link.pre, "must reach the output without a synapse, or with one of no duration")
     return links

@@ -11,6 +11,8 @@ from foveal.hardware.loihi.deployment import Deployment, LoihiBackend
 from foveal.hardware.support.errors import FovealError
 
 BLANK_TIME_CONSTANTS = 3
+UNBOUNDED_TIME_CONSTANTS = 10
+"""A voltage that has no floor may be left many thresholds below rest."""
 
 
 class Chip(LoihiBackend):
@@ -41,7 +43,9 @@ class Chip(LoihiBackend):
             *(getattr(layer.neuron, "tau_rc", 0) for layer in graph.layers),
             *(link.tau or 0 for link in graph.projections),
         )
-        self.blank_steps = max(1, round(BLANK_TIME_CONSTANTS * slowest / self.network.dt))
+        floor = min(getattr(layer.neuron, "min_voltage", 0) for layer in graph.layers)
+        count = BLANK_TIME_CONSTANTS if np.isfinite(floor) else UNBOUNDED_TIME_CONSTANTS
+        self.blank_steps = max(1, round(count * slowest / self.network.dt))
 
     def _run(self, inputs: Inputs) -> Response:
         return Response.join([self._present(inputs, item) for item in range(batch_size(inputs))])

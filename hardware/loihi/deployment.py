@@ -17,6 +17,8 @@ from foveal.hardware.stock.reading import as_graph
 from foveal.hardware.support.progress import log
 from nengo.neurons import NeuronType
 
+LOWEST_VOLTAGE = 1 - 2**23
+
 
 def loihi_capabilities() -> Capabilities:
     """NengoLoihi would run any subclass of these neurons as if it were one, and say nothing."""
@@ -86,6 +88,10 @@ class Deployment:
         ]
         for number, link in enumerate(self.to_chip):
             link.label = f"input{number}"  # NengoLoihi names the chip's spike inputs after these
+        for link in network.all_connections:
+            # The host hears from the chip a step late, which is all that this synapse does.
+            if link.post_obj is self.probed.circuit.output and link.synapse == nengo.Lowpass(0):
+                link.synapse = None
         for layer, block in self.blocks.items():
             ensemble = self.ensembles[layer]
             ensemble.neuron_type = _chip_neuron(layer.neuron, nengo_loihi)
@@ -134,6 +140,8 @@ class Deployment:
                 built = super().build(obj, *args, **options | {"discretize": False})
                 exact = {core: _weights(core) for core in self.blocks}
                 nengo_loihi.builder.discretize.discretize_model(self)
+                for core in self.blocks:  # NengoLoihi lets a floor lie beyond the register
+                    core.compartment.vmin = max(core.compartment.vmin, LOWEST_VOLTAGE)
                 nengo_loihi.builder.validate.validate_model(self)
                 rounding.update({core: _rounding(core, exact[core]) for core in self.blocks})
                 return built
