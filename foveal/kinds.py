@@ -45,9 +45,9 @@ class Kind(NamedTuple):
 KINDS = {
     "scnn": Kind(
         "foveal.classifiers.scnn:SpikingCNN",
-        "the spiking CNN, under NengoDL",
+        "the spiking CNN, as rates or as spikes",
         (
-            Option("preset", "name", "default, or paper"),
+            Option("preset", "name", "default, paper, or low-latency for answers in a few steps"),
             Option(
                 "encoder", "name", "rank-order, focal, dog or none; by default it suits the data"
             ),
@@ -65,7 +65,7 @@ KINDS = {
             Option("batch-size", "count", "the images in each step of learning"),
             Option("spike-penalty", "number", "more gives fewer spikes"),
             Option("augment", "switch", "vary the training images at random; on by default"),
-            Option("steps", "count", "steps of 1 ms an image; default: 60, or 150 if it is deep"),
+            Option("steps", "count", "steps of 1 ms an image; by default it suits the preset"),
             Option("from", "model", "go on from this model, also with new classes", "warm_start"),
         ),
         (Section("Output traces", "The three leading classes are coloured.", "output_traces", 2),),

@@ -1,11 +1,37 @@
-"""Checks a backend's inputs for all that its kernels assume, since they check nothing."""
+"""Brings a backend's inputs into the one form that its kernels assume, since they check nothing."""
 
 import numpy as np
 from foveal.hardware.circuit import Inputs, SpikeTrains
 from foveal.hardware.jit.compiling import kernel
+from foveal.hardware.jit.lanes import lowest_bit
 from foveal.hardware.support.errors import FovealError
 
 _DTYPES = (np.intp, np.intp, np.uint32, np.uint16)
+WORD_STEPS = 64
+"""The steps that a word of spikes holds. Its bit t is set if the neuron spikes at step t."""
+
+
+def trains_from_words(words: np.ndarray, steps: int) -> SpikeTrains:
+    """The spikes within the first `steps` steps, from an int64 word for each item and neuron."""
+    words = np.ascontiguousarray(words, np.int64).reshape(len(words), -1).view(np.uint64)
+    if steps < WORD_STEPS:
+        words = words & np.uint64(2**steps - 1)
+    bounds = np.zeros(len(words) + 1, np.intp)
+    np.cumsum(np.bitwise_count(words).sum(axis=1, dtype=np.uint32), out=bounds[1:])
+    neuron, step = np.empty(bounds[-1], np.uint32), np.empty(bounds[-1], np.uint16)
+    _unpack(words.view(np.int64), neuron, step)
+    return SpikeTrains(bounds[:-1], bounds[1:], neuron, step)
+
+
+@kernel
+def _unpack(words: np.ndarray, neuron: np.ndarray, step: np.ndarray) -> None:
+    count = 0
+    for own in words:
+        for index, word in enumerate(own):
+            while word:
+                neuron[np.uintp(count)], step[np.uintp(count)] = index, lowest_bit(word)
+                word &= word - 1
+                count += 1
 
 
 def checked_inputs(inputs: Inputs, size: int, steps: int) -> Inputs:

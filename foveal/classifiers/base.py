@@ -1,7 +1,6 @@
 """The interface that the classifiers share: fitting, answering and being saved."""
 
 import copy
-import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
@@ -26,8 +25,9 @@ from foveal.classifiers.encoders import make_encoder, restore_encoder
 from foveal.classifiers.running import Runnable
 from foveal.classifiers.training_data import Validation, describe, validation_set
 from foveal.data.arrays import (
-    as_images,
+    Size,
     as_labels,
+    as_samples,
     check_size,
     fingerprints,
     is_colour,
@@ -35,8 +35,9 @@ from foveal.data.arrays import (
 )
 from foveal.data.background import usual_background
 from foveal.data.dataset import Dataset
+from foveal.data.events import are_recordings
 from foveal.data.files import PathLike
-from foveal.data.preparation import DIGIT_SIZE, PREPARATIONS, choose_preparation
+from foveal.data.preparation import DIGIT_SIZE, EVENTS, PREPARATIONS, choose_preparation
 from foveal.hardware.backend import MAX_STEPS
 from foveal.hardware.circuit import Record
 from foveal.hardware.stock.writing import own_circuit
@@ -60,8 +61,6 @@ class Classifier(Runnable):
     """The parameters that `with_parameters` takes."""
     _measured_on: ClassVar[str]
     """What the images that `_fit` picks for the checkup are called."""
-    _used_after_learning: ClassVar[tuple[str, ...]]
-    """The settings that a checkpoint does not depend on, and that may change when resuming."""
     seed: int
 
     training_: dict[str, Any]
@@ -75,6 +74,16 @@ class Classifier(Runnable):
     @abstractmethod
     def check_size(self, size: Sequence[int], n_images: int = 2, n_classes: int = 2) -> None:
         """Fail now if training on images of this shape is impossible or would not fit in memory."""
+
+    def _check_data(self, images: np.ndarray, size: Size, n_classes: int, start: Any) -> None:
+        """Fail now if it cannot be trained on these images or recordings."""
+        if are_recordings(images):
+            raise FovealError("only the CNN takes event recordings")
+        self.check_size(images.shape[1:], len(images), n_classes)
+
+    @abstractmethod
+    def _used_after_learning(self) -> tuple[str, ...]:
+        """The settings that a checkpoint does not depend on, and that may change when resuming."""
 
     @abstractmethod
     def _sees_colour(self) -> bool:
@@ -114,11 +123,15 @@ class Classifier(Runnable):
         y: ArrayLike,
         *,
         validation: Validation | None = None,
+        size: Size | None = None,
         source: PathLike | None = None,
         checkpoint: PathLike | None = None,
         resume: bool = False,
     ) -> Self:
         """Train on the images `X` and their labels `y`. `source` names the data.
+
+        For the CNN, `X` may be event recordings: structured arrays with the fields x, y, t and p.
+        `size` is the rows and columns of their sensor; by default, the least that holds them all.
 
         `validation` is other images and their labels, which are not learned from. The CNN is
         calibrated on them instead of on a part of `X`, and either network is measured on them.
@@ -131,25 +144,28 @@ class Classifier(Runnable):
         """
         self.check_settings()
         start = self._start()
-        images = as_images(X) if start is None else start._conformed(X)
+        size = getattr(start, "size_", None) if size is None else check_size(size)
+        images = as_samples(X, size) if start is None else start._conformed(X)
+        if size is None or not are_recordings(images):
+            size = check_size(size_of(images))
         given_colour = is_colour(images) if start is None else not start._reads_grey
-        images = as_images(images, colour=is_colour(images) and self._sees_colour())
+        images = as_samples(images, colour=is_colour(images) and self._sees_colour())
         labels = as_labels(y, len(images))
         classes, targets, counts = np.unique(labels, return_inverse=True, return_counts=True)
         if len(classes) < 2:
             raise FovealError(f"training needs two classes or more; all are {classes[0].item()!r}")
-        self.check_size(images.shape[1:], len(images), len(classes))
+        self._check_data(images, size, len(classes), start)
         # A fit that fails or is interrupted leaves this model as it was.
         trained = type(self)(**self.get_params(deep=False))
-        trained.classes_, trained.size_ = classes, size_of(images)
+        trained.classes_, trained.size_ = classes, size
         trained.colour_ = is_colour(images)
         trained.preparation_ = choose_preparation(images, getattr(start, "preparation_", None))
         prints, held, keeper = fingerprints(images), None, Checkpoint()
         if validation is not None:
-            held = validation_set(validation, images, classes, start)
+            held = validation_set(validation, trained, prints, start)
             prints = np.append(prints, fingerprints(held.images))
         if checkpoint is not None:
-            run = self._identity(images.shape[1:], ignoring=self._used_after_learning)
+            run = self._identity(images.shape[1:], ignoring=trained._used_after_learning())
             data = repr(classes.tolist()).encode() + prints.tobytes() + targets.tobytes()
             keeper = CheckpointFile(checkpoint, run + data, resume)
         elif resume:
@@ -166,7 +182,7 @@ class Classifier(Runnable):
             "versions": {"foveal": foveal.__version__, **versions},
         }
         tally = dict(zip(classes.astype(str).tolist(), counts.tolist(), strict=True))
-        log.info("training on %s", describe(images, tally, held))
+        log.info("training on %s", describe(trained, tally, held))
         measured = trained._fit(Dataset(images, targets), held, keeper, start)
         trained.training_["classes"] = tally
         check_up(trained, measured, self._measured_on if held is None else "validation")
@@ -217,11 +233,10 @@ class Classifier(Runnable):
         --------
         >>> LogisticRegression().fit(model.transform(images), other_labels)
         """
-        images, form = self._checked(X), self._form(backend)
-        shape = len(images), form.network.sizes[last := form.counted[0]]
-        what = f"the features of {len(images):,} images"
-        check_memory(what, 8 * math.prod(shape), "give fewer images")
+        images = self._checked(X)
         with self._loaded(backend, steps) as loaded:
+            need = 8 * len(images) * loaded.network.sizes[last := loaded.record.counts[0]]
+            check_memory(f"the features of {len(images):,} images", need, "give fewer images")
             counts = [batch.response.counts[last] for batch in self._batches(loaded, images)]
         return np.concatenate(counts, dtype=np.float32)
 
@@ -327,7 +342,7 @@ class Classifier(Runnable):
         model.size_, model.colour_ = check_size(header["size"]), bool(header["colour"])
         model.encoder_ = restore_encoder(header["encoder"]) if own is None else make_encoder(own)
         model.preparation_ = header["preparation"]
-        look_up("preparation", model.preparation_, PREPARATIONS)
+        look_up("preparation", model.preparation_, dict.fromkeys([*PREPARATIONS, EVENTS]))
         if model.preparation_ == "digit" and model._image_shape != DIGIT_SIZE:
             raise FovealError("its image size does not fit its preparation")
         model.provenance_, model.training_ = header["provenance"], header["training"]

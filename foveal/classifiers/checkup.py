@@ -63,7 +63,8 @@ def check_up(model: "Classifier", data: Dataset, called: str) -> None:
         model.training_["validation_accuracy"] = checkup.accuracy
     warnings = model.training_.setdefault("warnings", [])
     if checkup.rejected > WORRYING_SHARE:
-        blank = np.mean([not model.encoder_(image[None]).any() for image in data.images[:200]])
+        few = data.images[:200]
+        blank = np.mean([not model.encoder_(one).any() for one in np.split(few, len(few))])
         cause = f"the encoder finds nothing in {blank:.0%} of them; try another encoder"
         if blank < checkup.rejected / 2:
             cause = model._diagnose(checkup, data.images)

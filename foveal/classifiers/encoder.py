@@ -3,7 +3,7 @@
 import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike
 from foveal.hardware.graph import Shape
 from foveal.hardware.support.errors import FovealError
 from foveal.retina.cells import as_intensity
+from foveal.retina.latency import rank_spikes
+from foveal.retina.rank_order import FLOOR
 
 OWN = "own"
 """The type under which a model file lists an encoder that it cannot hold."""
@@ -31,6 +33,9 @@ class Encoder(ABC):
     ...         return images > 0.5
     >>> foveal.SpikingCNN(Threshold()).fit(images, labels)
     """
+
+    _spike_floor: ClassVar[float] = FLOOR
+    """As spikes, values under this share of an image's largest stay silent."""
 
     @abstractmethod
     def encode(self, images: np.ndarray) -> ArrayLike:
@@ -66,6 +71,11 @@ class Encoder(ABC):
     def channel_names(self, size: Sequence[int]) -> list[str]:
         count = self.output_shape(size)[2]
         return [f"channel {k}" for k in range(count)] if count > 1 else ["encoded"]
+
+    def _for_network(self, images: np.ndarray, input_steps: int) -> np.ndarray:
+        """The encoded images or, if there are `input_steps`, a word of spikes for each value."""
+        encoded = self(images)
+        return rank_spikes(encoded, input_steps, self._spike_floor) if input_steps else encoded
 
     def _encode_batch(self, images: np.ndarray) -> np.ndarray:
         # It gets a copy and gives one, since neither side may change the other's array.

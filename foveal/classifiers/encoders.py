@@ -12,6 +12,7 @@ import numpy as np
 
 from foveal import retina
 from foveal.classifiers.encoder import Encoder, FunctionEncoder, GivenEncoder
+from foveal.classifiers.event_encoder import EventBins
 from foveal.hardware.graph import Shape
 from foveal.hardware.support.errors import (
     FovealError,
@@ -201,6 +202,7 @@ class RankOrder(RetinalEncoder):
     """The rank code: 1 where the first cell fired, falling evenly towards 0 for the last."""
 
     floor: float = FLOOR
+    _spike_floor = 0.0  # every cell that has a rank has passed a floor already
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -256,7 +258,7 @@ ENCODERS: dict[str, Encoder] = {
     "rank-order": RankOrder(),
     "focal": FoCal(),
 }
-_TYPES = {type(encoder).__name__: type(encoder) for encoder in ENCODERS.values()}
+_TYPES = {kind.__name__: kind for kind in (*map(type, ENCODERS.values()), EventBins)}
 
 
 def is_built_in(encoder: Encoder) -> bool:

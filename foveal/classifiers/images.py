@@ -1,4 +1,4 @@
-"""What a trained model expects of images, and how others are brought to that."""
+"""What a trained model expects of images or recordings, and how others are brought to that."""
 
 import math
 from collections.abc import Iterable
@@ -9,12 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from foveal.classifiers.estimator import Estimator
-from foveal.data.arrays import Size, as_images, as_labels, fingerprints, size_of
+from foveal.data.arrays import Size, as_images, as_labels, as_samples, fingerprints, size_of
 from foveal.data.background import usual_background
+from foveal.data.event_files import read_recording
+from foveal.data.events import are_recordings
 from foveal.data.files import PathLike, is_path
 from foveal.data.parts import Part, Prepare
 from foveal.data.pictures import read_picture
-from foveal.data.preparation import PREPARATIONS
+from foveal.data.preparation import EVENTS, PREPARATIONS
 from foveal.hardware.support.errors import FovealError
 from foveal.hardware.support.progress import log
 
@@ -25,7 +27,7 @@ class TakesImages(Estimator):
     colour_: bool
     """Whether the network sees colour."""
     preparation_: str
-    """How `prepare` treats pictures: "digit" or "resize"."""
+    """How `prepare` treats pictures: "digit" or "resize". It is "events" for recordings."""
     seen_: np.ndarray
     """The fingerprints of the images that it was trained and validated on."""
     provenance_: dict[str, Any]
@@ -36,8 +38,16 @@ class TakesImages(Estimator):
         return math.prod(self._image_shape)
 
     def prepare(self, pictures: Iterable[PathLike | ArrayLike]) -> np.ndarray:
-        """Picture files, or pictures of any size as arrays, as images for `classify`."""
+        """Picture files, or pictures of any size as arrays, as images for `classify`.
+
+        A model that takes event recordings reads their files.
+        """
         self._check_trained()
+        if self._takes_events:
+            given: Any = [pictures] if is_path(pictures) else pictures
+            if not are_recordings(given):
+                given = [read_recording(e, self.size_) if is_path(e) else e for e in given]
+            return self._checked(given)
         shape = getattr(pictures, "shape", ())
         if is_path(pictures) or len(shape) == 2 or shape[2:] == (3,):
             pictures = [pictures]  # type: ignore[list-item]
@@ -58,6 +68,10 @@ class TakesImages(Estimator):
         return self.seen_.take(np.searchsorted(self.seen_, prints), mode="clip") == prints
 
     @property
+    def _takes_events(self) -> bool:
+        return self.preparation_ == EVENTS
+
+    @property
     def _image_shape(self) -> tuple[int, ...]:
         return (*self.size_, 3) if self.colour_ else self.size_
 
@@ -69,19 +83,35 @@ class TakesImages(Estimator):
         """
         return not self.provenance_.get("colour")
 
+    def _check_input(self, are_events: bool) -> None:
+        self._check_trained()
+        if are_events and not self._takes_events:
+            raise FovealError("the model takes images, and not event recordings")
+        if self._takes_events and not are_events:
+            raise FovealError(
+                "the model takes event recordings, which are structured arrays with the fields "
+                "x, y, t and p; it takes no images"
+            )
+
     def _checked(self, images: ArrayLike) -> np.ndarray:
         """The images as uint8, in colour or grey as the model is, if they have its size."""
-        self._check_trained()
-        images = as_images(images, self.size_, colour=self.colour_)
-        if size_of(images) != self.size_:
+        self._check_input(are_recordings(images))
+        images = as_samples(images, self.size_, colour=self.colour_)
+        if not self._takes_events and size_of(images) != self.size_:
             wanted, given = ("{}x{}".format(*size) for size in (self.size_, size_of(images)))
             raise FovealError(f"the model takes {wanted} images, not {given}; use its prepare")
         return images
 
+    def _unprepared(self, images: ArrayLike) -> np.ndarray:
+        """Images of any size, or recordings, in the one form."""
+        self._check_input(are_recordings(images))
+        return as_samples(images, self.size_, colour=not self._reads_grey)
+
     def _conformed(self, images: ArrayLike) -> np.ndarray:
         """Images of the model's size as they are, and images of another size prepared."""
-        self._check_trained()
-        pictures = as_images(images, self.size_, colour=not self._reads_grey)
+        pictures = self._unprepared(images)
+        if self._takes_events:
+            return pictures
         part = Part(pictures, np.full(len(pictures), ""))
         return self._checked(part.read(self.size_, self._prepare_for_source)[0].images)
 
@@ -104,7 +134,7 @@ class TakesImages(Estimator):
             # Training only resizes, and a picture that was trained on must be known again.
             return plain if self.has_seen([plain])[0] else self.prepare([picture])[0]
 
-        return None if self.preparation_ == "resize" else prepare
+        return prepare if self.preparation_ == "digit" else None
 
     def _warn_if_inverted(self, images: np.ndarray) -> None:
         digits = self.preparation_ == "digit"

@@ -12,7 +12,7 @@ from foveal.hardware.support.errors import FovealError
 from foveal.networks.scnn.layers import from_filters
 
 FORMAT = "foveal-model"
-VERSION = 2
+VERSION = 3
 
 Header = dict[str, Any]
 Arrays = dict[str, np.ndarray]
@@ -44,10 +44,15 @@ def read(path: Path) -> tuple[Header, Arrays]:
 
 def upgrade(header: Header, arrays: Arrays) -> None:
     """Bring what a file of an earlier format holds up to this one."""
-    if header["version"] >= 2:
-        return
-    header["colour"] = False
-    if header["kind"] == "scnn":
+    is_cnn = header["kind"] == "scnn"
+    if header["version"] < 3 and is_cnn:
+        # These were the defaults, which gave way to the model that a warm start went on from.
+        for name, usual in (("neuron", "loihi"), ("tau_rc", 0.02), ("tau_ref", 0.002)):
+            if header["settings"].get(name) == usual:
+                header["settings"][name] = None
+    if header["version"] < 2:
+        header["colour"] = False
+    if header["version"] < 2 and is_cnn:
         count = sum(name.startswith("kernel") for name in arrays)
         filters = (len(arrays[f"bias{k}"]) for k in range(1, count + 1))
         header["network"]["layers"] = from_filters(filters)

@@ -23,6 +23,7 @@ from foveal.hardware.support.threads import get_threads, in_parallel
 IMAGES_PER_THREAD = 8
 USUAL_PIXELS = 1024
 """Images larger than this go in smaller batches than the backend asks for."""
+POLARITY_COLOURS = ((0, 110, 255), (255, 145, 0))
 
 _last_loaded: WeakKeyDictionary[Any, tuple["Form", Backend]] = WeakKeyDictionary()
 """By a model's parameters, the backend that last ran them: loading can take far longer."""
@@ -34,6 +35,8 @@ class Form(NamedTuple):
     """How long an image is usually shown for."""
     counted: tuple[str, ...]
     """The layers whose spike counts the answer needs, beginning with the last."""
+    latency: int = 0
+    """The steps that pass before any input can reach the output, if that is a fixed number."""
 
 
 class Batch(NamedTuple):
@@ -114,6 +117,12 @@ class Runnable(TakesImages):
                 for batch in answer(images[start : start + size]):
                     bar.update(len(batch.answers))
                     yield batch
+
+    def _pictures(self, images: np.ndarray) -> np.ndarray:
+        """Checked images to look at. Of a recording, off events are blue and on events orange."""
+        if not self._takes_events:
+            return images
+        return (np.sqrt(self.encoder_(images)) @ POLARITY_COLOURS).clip(0, 255).astype(np.uint8)
 
     def _classify(self, images: np.ndarray, backend: str, steps: int | None) -> Answers:
         with self._loaded(backend, steps) as loaded:

@@ -12,18 +12,21 @@ from foveal.classifiers.base import Classifier
 from foveal.classifiers.checkup import Checkup
 from foveal.classifiers.encoder import Encoder, GivenEncoder
 from foveal.classifiers.encoders import RankOrder
+from foveal.classifiers.event_encoder import EventBins
 from foveal.classifiers.running import Batch, Form
-from foveal.classifiers.scnn_presets import Survey, make_plan
+from foveal.classifiers.scnn_presets import LOW_LATENCY, Survey, make_plan
 from foveal.classifiers.scnn_settings import check_room, checked_settings
 from foveal.classifiers.scnn_warm_start import find_start, inherit
 from foveal.classifiers.training_data import Validation
+from foveal.data.arrays import Size
 from foveal.data.dataset import Dataset
+from foveal.data.events import are_recordings
 from foveal.data.files import PathLike
 from foveal.data.preparation import DIGIT_SIZE
-from foveal.hardware import get_backend
 from foveal.hardware.backend import MAX_STEPS, Backend
-from foveal.hardware.circuit import Description
-from foveal.hardware.support.errors import FovealError
+from foveal.hardware.circuit import Description, Inputs
+from foveal.hardware.stock.compat import nengo_dl_missing
+from foveal.hardware.support.errors import FovealError, MissingDependencyError
 from foveal.hardware.support.memory import check_memory
 from foveal.networks.checkpoint import Checkpoint
 from foveal.networks.scnn.familiarity import (
@@ -35,7 +38,7 @@ from foveal.networks.scnn.familiarity import (
 )
 from foveal.networks.scnn.layers import depth
 from foveal.networks.scnn.network import running_graph
-from foveal.networks.scnn.parameters import TAU_RC, TAU_REF, Parameters
+from foveal.networks.scnn.parameters import Parameters
 
 TRACE_SYNAPSE = 0.005
 
@@ -48,18 +51,21 @@ class SpikingCNN(Classifier):
     Parameters
     ----------
     encoder : an `Encoder`, the name of one, or a function like `Encoder.encode`
-    preset : "default", or "paper" for the paper's encoder and layers whatever the data
+    preset : "default"; "paper" for the paper's encoder and layers whatever the data; or
+        "low-latency", in which each cell of the encoder spikes once and the network is trained as
+        spikes, for a few steps. Event recordings always take that one.
     layers : such as "32c3-p2-64c3s2-d128". `16c3` is 16 filters of 3x3 and their neurons, `s2`
         after it is a stride, `p2` is an average pool, and `d128` is a dense layer of neurons.
     filters : a short way to give the paper's pattern: (8, 16) means "8c3-p2-16c3-p2"
     grey : whether to turn colour images grey. If not, they train a model that sees colour.
-    neuron : "loihi" for Loihi's dynamics, or "lif" for the paper's neuron and soft-LIF training
+    neuron : "loihi", the default, for Loihi's dynamics; or "lif" for the paper's neuron
     tau_rc, tau_ref : the neuron's membrane time constant and refractory period, in seconds
-    synapse : the synapses' time constant in seconds; by default the best on the validation images
+    synapse : the synapses' time constant in seconds; by default the best on the validation images.
+        With "low-latency", only the first layer can have one.
     epochs : passes over the training images
     learning_rate : the peak of the schedule
     batch_size : the images in each step of learning
-    spike_penalty : the weight of the firing rates in the loss; more gives fewer spikes
+    spike_penalty : the weight of the firing in the loss; more gives fewer spikes
     augment : whether to vary the training images at random
     steps : how many steps of 1 ms an image is shown for
     warm_start : a trained CNN, its file or a shipped name, for `fit` to go on from; or True to go
@@ -76,7 +82,6 @@ class SpikingCNN(Classifier):
     kind = "scnn"
     _changeable = ("kernels", "biases", "readout")
     _measured_on = "validation"
-    _used_after_learning = ("steps", "synapse")
     parameters_: Parameters
     familiarity_: Familiarity
     validated_: np.ndarray
@@ -90,9 +95,9 @@ class SpikingCNN(Classifier):
         layers: str | None = None,
         filters: Sequence[int] | None = None,
         grey: bool = False,
-        neuron: str = "loihi",
-        tau_rc: float = TAU_RC,
-        tau_ref: float = TAU_REF,
+        neuron: str | None = None,
+        tau_rc: float | None = None,
+        tau_ref: float | None = None,
         synapse: float | None = None,
         epochs: int | None = None,
         learning_rate: float | None = None,
@@ -161,7 +166,6 @@ class SpikingCNN(Classifier):
 
     def check_settings(self) -> None:
         self._given(self._start())
-        get_backend(self._trained_on()).require()
 
     def check_size(self, size: Sequence[int], n_images: int = 2, n_classes: int = 2) -> None:
         if (start := self._start()) is not None:
@@ -172,6 +176,24 @@ class SpikingCNN(Classifier):
         # Either kind of data may follow, and digits are the cheaper one.
         data = Survey(n_images, tuple(size), n_classes, are_digits=tuple(size) == DIGIT_SIZE)
         check_room(make_plan(data, self._given(start)), data)
+
+    def _check_data(
+        self, images: np.ndarray, size: Size, n_classes: int, start: "SpikingCNN | None"
+    ) -> None:
+        given = self._given(start)
+        if are_recordings(images):
+            data = Survey(len(images), size, n_classes, are_digits=False, are_events=True)
+            check_room(make_plan(data, given), data)
+            return
+        if given["preset"] != LOW_LATENCY and (missing := nengo_dl_missing()):
+            raise MissingDependencyError(
+                f"{missing}. Or train without NengoDL, by the preset {LOW_LATENCY}"
+            )
+        self.check_size(images.shape[1:], len(images), n_classes)
+
+    def _used_after_learning(self) -> tuple[str, ...]:
+        as_spikes = self._takes_events or self._given(self._start())["preset"] == LOW_LATENCY
+        return () if as_spikes else ("steps", "synapse")
 
     def _start(self) -> "SpikingCNN | None":
         return find_start(self)
@@ -215,17 +237,22 @@ class SpikingCNN(Classifier):
 
     def _forms(self) -> Iterator[Form]:
         own = self.parameters_
-        yield Form(running_graph(own), own.steps, counted=watched_layers(own))
+        yield Form(
+            running_graph(own), own.steps, watched_layers(own), own.settling * own.takes_spikes
+        )
 
-    def _inputs(self, images: np.ndarray, network: Description, steps: int) -> np.ndarray:
-        return self.encoder_(images).reshape(len(images), -1)
+    def _inputs(self, images: np.ndarray, network: Description, steps: int) -> Inputs:
+        return self.parameters_.inputs(self._encoded(images), steps)
+
+    def _encoded(self, images: np.ndarray) -> np.ndarray:
+        return self.encoder_._for_network(images, self.parameters_.input_steps)
 
     def _answer(self, backend: Backend, images: np.ndarray) -> Batch:
-        inputs = self._inputs(images, backend.network, backend.steps)
-        response = backend.run(inputs)
+        encoded = self._encoded(images)
+        response = backend.run(self.parameters_.inputs(encoded, backend.steps))
         logits = self.parameters_.logits(response.output)
         # Biases alone can make neurons fire, but that says nothing about the image.
-        silent = ~(inputs.any(axis=1) & logits.any(axis=1))
+        silent = ~(encoded.any(axis=(1, 2, 3)) & logits.any(axis=1))
         logits[silent] = 0
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         probabilities = odds / odds.sum(axis=1, keepdims=True)
@@ -263,6 +290,8 @@ class SpikingCNN(Classifier):
         own = self.parameters_
         if self.encoder_.output_shape(self._image_shape) != own.input_shape:
             raise FovealError("its image size and encoder do not fit its weights")
+        if isinstance(self.encoder_, EventBins) != self._takes_events:
+            raise FovealError("its encoder does not fit its preparation")
         units = signature_size(own)
         shapes = {arrays["means"].shape, arrays["bases"].shape[:2], (len(own.readout), units)}
         if shapes != {(len(self.classes_), units)}:

@@ -1,6 +1,7 @@
 """Takes a CNN through training and calibration, or through calibration alone."""
 
 import copy
+import functools
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -32,7 +33,8 @@ def fit(
 ) -> Dataset:
     """Give a new model its weights. Returns the validation images that it was calibrated on."""
     classes, given = model.classes_, model._given(start)
-    survey = Survey(len(data), model._image_shape, len(classes), model.preparation_ == "digit")
+    are_digits = model.preparation_ == "digit"
+    survey = Survey(len(data), model._image_shape, len(classes), are_digits, model._takes_events)
     plan, earlier = make_plan(survey, given), None
     if start is not None:
         fine = needs_only_tuning(start, data, classes)
@@ -45,11 +47,15 @@ def fit(
     verb = "training" if earlier is None else "fine-tuning"
     log.info("%s %s on %s for %d epochs", verb, plan.layers, plan.encoder, plan.epochs)
     model.encoder_ = plan.encoder
-    lesson = Lesson(data, validation, plan.encoder, plan.augment, model.seed, start)
+    encode = functools.partial(plan.encoder._for_network, input_steps=plan.input_steps)
+    lesson = Lesson(data, validation, encode, plan.augment, model.seed, start)
     model.validated_ = lesson.validated
-    first = lesson.initial_parameters(plan, len(classes), given)
+    if start is None:
+        first = lesson.initial_parameters(plan, survey)
+    else:
+        first = carry_over(start, classes, plan, model.seed)
     outcome = train(
-        first if start is None else carry_over(start, classes, first),
+        first,
         lesson.varied,
         lesson.unseen,
         epochs=plan.epochs,
@@ -66,8 +72,9 @@ def fit(
         "batch_size": plan.recipe.batch_size,
         "n_images": outcome.n_images,
         "images_per_second": outcome.n_images / outcome.seconds,
-        "validation_accuracy_as_rates": outcome.rate_accuracy,
     }
+    if not first.takes_spikes:
+        model.training_["validation_accuracy_as_rates"] = outcome.accuracy
     return held
 
 
@@ -82,11 +89,11 @@ def recalibrated(
     if len(missing := np.delete(model.classes_, targets)):
         raise FovealError(f"recalibrating needs images of every class, and {missing[0]} has none")
     changed, held = copy.copy(model), None
-    changed.seen_ = np.union1d(model.seen_, fingerprints(images))
+    changed.seen_ = np.union1d(model.seen_, prints := fingerprints(images))
     if validation is not None:
-        held = validation_set(validation, images, model.classes_, model)
+        held = validation_set(validation, model, prints, model)
         changed.seen_ = np.union1d(changed.seen_, fingerprints(held.images))
-    lesson = Lesson(Dataset(images, targets), held, model.encoder_, None, model.seed, model)
+    lesson = Lesson(Dataset(images, targets), held, model._encoded, None, model.seed, model)
     changed.validated_ = np.union1d(model.validated_, lesson.validated)
     synapse = model._given(None).get("synapse")
     changed.parameters_, changed.familiarity_, held = lesson.calibrate(model.parameters_, synapse)

@@ -1,12 +1,12 @@
 """Divides a CNN's images into those that it learns from and those that it is calibrated on."""
 
 import dataclasses
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from foveal.classifiers.encoder import Encoder
-from foveal.classifiers.scnn_presets import Augment, Plan
+from foveal.classifiers.scnn_presets import Augment, Plan, Survey
 from foveal.classifiers.scnn_settings import MAX_VALIDATION_IMAGES, VALIDATION_SHARE, initial_images
 from foveal.data.arrays import fingerprints
 from foveal.data.dataset import Dataset, hold_out, in_proportion
@@ -56,12 +56,12 @@ class Lesson:
         self,
         data: Dataset,
         validation: Dataset | None,
-        encoder: Encoder,
+        encode: Callable[[np.ndarray], np.ndarray],
         augment: Augment | None,
         seed: int,
         earlier: "SpikingCNN | None",
     ) -> None:
-        self._data, self._encode, self._augment = data, encoder, augment
+        self._data, self._encode, self._augment = data, encode, augment
         self._rng = rng = np.random.default_rng(seed)
         taught = np.arange(len(data))
         if validation is None:
@@ -75,7 +75,7 @@ class Lesson:
         self._taught = taught[in_proportion(data.labels[taught])]
         self._targets = data.labels[self._taught]
         self._held = held = validation[in_proportion(validation.labels)[:MAX_VALIDATION_IMAGES]]
-        self.unseen = Examples(lambda chosen: encoder(held.images[chosen]), held.labels)
+        self.unseen = Examples(lambda chosen: encode(held.images[chosen]), held.labels)
 
     def varied(self, rng: np.random.Generator | None) -> Examples:
         """The training images, augmented with those random numbers if there are any."""
@@ -86,13 +86,13 @@ class Lesson:
 
         return Examples(encode, self._targets)
 
-    def initial_parameters(self, plan: Plan, n_classes: int, given: dict[str, Any]) -> Parameters:
-        neuron = {"neuron": given["neuron"]} | {k: float(given[k]) for k in ("tau_rc", "tau_ref")}
-        sample = next(self.varied(None).batches(initial_images(self._data.images.shape[1:])))
+    def initial_parameters(self, plan: Plan, data: Survey) -> Parameters:
+        sample = next(self.varied(None).batches(initial_images(data.shape)))
         if not sample.any():
             raise FovealError("the training images are blank: the encoder finds nothing in them")
-        drawn = initial_parameters(sample, n_classes, plan.layers, plan.recipe, self._rng, **neuron)
-        return dataclasses.replace(drawn, steps=plan.steps)
+        return initial_parameters(
+            sample, data.n_classes, plan.layers, plan.recipe, self._rng, **plan.constants
+        )
 
     def calibrate(
         self, parameters: Parameters, synapse: float | None, earlier: Familiarity | None = None
@@ -105,7 +105,7 @@ class Lesson:
         log.info("calibrating the spiking network")
         most = affordable_images(parameters, self.unseen)
         if earlier is not None and len(self._held) < ENOUGH_FOR_A_QUANTILE:
-            if synapse is not None:
+            if synapse is not None and not parameters.takes_spikes:
                 parameters = dataclasses.replace(parameters, input_synapse=None, synapse=synapse)
             familiarity = earlier.widened(*observe(parameters, self.varied(None).first(most)))
             return parameters, familiarity, self._held

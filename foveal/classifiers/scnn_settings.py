@@ -8,7 +8,7 @@ import numpy as np
 
 from foveal.classifiers.base import MAX_EPOCHS
 from foveal.classifiers.encoders import make_encoder
-from foveal.classifiers.scnn_presets import PRESETS, Plan, Survey
+from foveal.classifiers.scnn_presets import NEURON_SETTINGS, PRESETS, Plan, Survey
 from foveal.hardware.backend import MAX_STEPS
 from foveal.hardware.support.errors import FovealError, check_count, check_share, look_up
 from foveal.hardware.support.memory import check_memory
@@ -25,9 +25,9 @@ MAX_COUNTS = {"epochs": MAX_EPOCHS, "steps": MAX_STEPS, "batch_size": 2**16}
 def checked_settings(settings: dict[str, Any]) -> dict[str, Any]:
     """Those that are not None, each in one form, and with `filters` turned into `layers`."""
     look_up("preset", settings["preset"], dict.fromkeys(PRESETS))
-    make_neuron(settings["neuron"], settings["tau_rc"], settings["tau_ref"])
     check_count("seed", settings["seed"], least=0)
     given = {name: value for name, value in settings.items() if value is not None}
+    make_neuron(**{name: given[name] for name in given.keys() & NEURON_SETTINGS})
     for name in given.keys() & MAX_COUNTS:
         given[name] = check_count(name, given[name], most=MAX_COUNTS[name])
     if "synapse" in given:
@@ -64,6 +64,7 @@ def check_room(plan: Plan, data: Survey) -> None:
         stages(plan.layers, plan.encoder.output_shape(data.shape), data.n_classes),
         batch_size=plan.recipe.batch_size,
         steps=plan.steps,
+        unrolled=max(plan.input_steps, 1),
         n_initial=min(data.n_images, initial_images(data.shape)),
         n_validation=min(int(VALIDATION_SHARE * data.n_images), MAX_VALIDATION_IMAGES),
     )

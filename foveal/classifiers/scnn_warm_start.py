@@ -7,24 +7,24 @@ import numpy as np
 
 from foveal.classifiers.encoders import is_built_in, make_encoder
 from foveal.classifiers.loading import load
+from foveal.classifiers.scnn_presets import LOW_LATENCY, NEURON_SETTINGS, Plan
 from foveal.classifiers.training_data import places
 from foveal.data.dataset import Dataset, in_proportion
 from foveal.data.files import is_path
 from foveal.hardware.support.errors import FovealError
-from foveal.networks.scnn.parameters import TAU_RC, TAU_REF, Parameters
+from foveal.networks.scnn.initial import initial_readout
+from foveal.networks.scnn.parameters import Parameters
 
 if TYPE_CHECKING:
     from foveal.classifiers.scnn import SpikingCNN
 
 TRIAL_IMAGES = 200
-UNSET = {"neuron": "loihi", "tau_rc": TAU_RC, "tau_ref": TAU_REF}
-"""Defaults, which give way to what the start has."""
 
 
 def find_start(model: "SpikingCNN") -> "SpikingCNN | None":
     """The trained model that the setting `warm_start` stands for."""
     start = model.warm_start
-    if isinstance(start, bool | np.bool_):
+    if start is None or isinstance(start, bool | np.bool_):
         return model if start and hasattr(model, "parameters_") else None
     if is_path(start):
         is_own = callable(model.encoder) and not is_built_in(make_encoder(model.encoder))
@@ -43,10 +43,10 @@ def find_start(model: "SpikingCNN") -> "SpikingCNN | None":
 
 def inherit(given: dict[str, Any], start: "SpikingCNN") -> dict[str, Any]:
     """The checked settings, with those that the start's weights fix."""
-    fixed = {name: getattr(start.parameters_, name) for name in ("layers", *UNSET)}
+    fixed = {name: getattr(start.parameters_, name) for name in ("layers", *NEURON_SETTINGS)}
     fixed["encoder"] = start.encoder_
     for name, value in fixed.items():
-        if name in given and given[name] not in (value, UNSET.get(name)):
+        if name in given and given[name] != value:
             if name == "encoder" and not is_built_in(value):
                 shape = start._image_shape
                 if given[name]._behaves_as(value._describe(shape), shape):
@@ -57,7 +57,14 @@ def inherit(given: dict[str, Any], start: "SpikingCNN") -> dict[str, Any]:
             )
     if given["grey"] and start.colour_:
         raise FovealError("the model to start from sees colour, and cannot be made grey")
-    return given | fixed
+    if not start.parameters_.takes_spikes:
+        if given["preset"] == LOW_LATENCY:
+            raise FovealError(
+                f"the model to start from was trained as rates, and cannot go on as {LOW_LATENCY}"
+            )
+        return given | fixed
+    usual = {"steps": start.parameters_.steps, "synapse": start.parameters_.input_synapse}
+    return usual | given | fixed | {"preset": LOW_LATENCY}
 
 
 def needs_only_tuning(start: "SpikingCNN", data: Dataset, classes: np.ndarray) -> bool:
@@ -73,9 +80,13 @@ def needs_only_tuning(start: "SpikingCNN", data: Dataset, classes: np.ndarray) -
     return bool(np.mean(answers == few.labels) > (1 + 1 / len(classes)) / 2)
 
 
-def carry_over(start: "SpikingCNN", classes: np.ndarray, fresh: Parameters) -> Parameters:
-    """The start's layers, and its read-out for the classes that it has. `fresh` gives the rest."""
+def carry_over(start: "SpikingCNN", classes: np.ndarray, plan: Plan, seed: int) -> Parameters:
+    """The start's layers, and its read-out for the classes that it has, for the plan's steps."""
     own, rows = start.parameters_, places(classes, start.classes_)
-    readout = np.where(np.c_[rows >= 0], own.readout[rows], fresh.readout)
-    settling = own.settling * fresh.steps // own.steps
-    return replace(own, readout=readout, steps=fresh.steps, settling=settling)
+    reader = own.stages[-1]._replace(filters=len(classes))
+    fresh = initial_readout(reader, plan.recipe, np.random.default_rng(seed))
+    readout = np.where(np.c_[rows >= 0], own.readout[rows], fresh)
+    if own.takes_spikes:
+        return replace(own, readout=readout, **plan.constants)
+    settling = own.settling * plan.steps // own.steps
+    return replace(own, readout=readout, steps=plan.steps, settling=settling)

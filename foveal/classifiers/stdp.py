@@ -71,7 +71,6 @@ class DiehlCook(Classifier):
     kind = "stdp"
     _changeable = ("weights", "theta")
     _measured_on = "training"
-    _used_after_learning = ("reset", "readout")
     parameters_: Parameters
 
     def __init__(
@@ -121,6 +120,9 @@ class DiehlCook(Classifier):
         check_memory(what, per_input * n_inputs, advice)
         count = plan.images_to_present(min(n_images, plan.n_images or n_images))
         check_memory(f"the order of {count:,} images", 16 * count, "use fewer epochs")
+
+    def _used_after_learning(self) -> tuple[str, ...]:
+        return ("reset", "readout")
 
     def _sees_colour(self) -> bool:
         return False

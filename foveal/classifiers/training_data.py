@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from foveal.classifiers.images import TakesImages
-from foveal.data.arrays import as_images, as_labels, fingerprints, is_colour, size_of
+from foveal.data.arrays import as_labels, as_samples, fingerprints, size_of
 from foveal.data.dataset import Dataset
+from foveal.data.events import are_recordings
 from foveal.hardware.support.errors import FovealError
 from foveal.hardware.support.progress import log
 
@@ -15,27 +16,29 @@ Validation = Dataset | tuple[ArrayLike, ArrayLike]
 
 
 def validation_set(
-    given: Validation, taught: np.ndarray, classes: np.ndarray, model: TakesImages | None = None
+    given: Validation, model: TakesImages, taught: np.ndarray, start: TakesImages | None = None
 ) -> Dataset:
-    """Those images that are not among the images `taught`, with labels that index `classes`.
+    """For a model that has its size and classes, with labels that index those.
 
-    If they are for a trained `model`, it prepares them.
+    Images whose fingerprints are among `taught` are left out. A trained `start` prepares them.
     """
     if isinstance(given, Dataset):
         given = given.images, given.labels
-    if not isinstance(given, tuple | list) or len(given) != 2:
+    if not isinstance(given, tuple | list) or len(given) != 2 or are_recordings(given):
         raise FovealError("validation must be a Dataset, or a pair of images and labels")
-    size = size_of(taught)
-    images = as_images(
-        given[0] if model is None else model._conformed(given[0]), size, colour=is_colour(taught)
+    if are_recordings(given[0]) != model._takes_events:
+        raise FovealError("the training and validation data must both be images, or both events")
+    size, classes = model.size_, model.classes_
+    images = as_samples(
+        given[0] if start is None else start._conformed(given[0]), size, colour=model.colour_
     )
-    if size_of(images) != size:
+    if not model._takes_events and size_of(images) != size:
         wanted, found = ("{}x{}".format(*each) for each in (size, size_of(images)))
         raise FovealError(f"the validation images are {found}, and the training images {wanted}")
     labels = as_labels(given[1], len(images))
     if len(unknown := labels[(targets := places(labels, classes)) < 0]):
         raise FovealError(f"there are no training images of the validation class {unknown[0]}")
-    if (twice := np.isin(fingerprints(images), fingerprints(taught))).all():
+    if (twice := np.isin(fingerprints(images), taught)).all():
         raise FovealError("all of the validation images are training images too")
     if twice.any():
         log.warning("left out %d validation images that are training images too", twice.sum())
@@ -48,16 +51,16 @@ def places(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
     return np.array([index.get(name, -1) for name in labels.astype(str).tolist()])
 
 
-def describe(images: np.ndarray, counts: dict[str, int], validation: Dataset | None) -> str:
+def describe(model: TakesImages, counts: dict[str, int], validation: Dataset | None) -> str:
     listed = [f"{name} ({count:,})" for name, count in counts.items()]
     if len(listed) > MOST_LISTED_CLASSES:
         fewest = min(counts, key=counts.__getitem__)
         listed[MOST_LISTED_CLASSES:] = [
             f"and others; the smallest is {fewest} ({counts[fewest]:,})"
         ]
-    size, colour = size_of(images), is_colour(images)
+    what = "{} of {}x{}".format("recordings" if model._takes_events else "images", *model.size_)
     aside = "" if validation is None else f" and {len(validation):,} more for validation"
     return (
-        f"{sum(counts.values()):,} images of {size[0]}x{size[1]}{' in colour' * colour}{aside}, "
+        f"{sum(counts.values()):,} {what}{' in colour' * model.colour_}{aside}, "
         f"in {len(counts):,} classes: {', '.join(listed)}"
     )

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from foveal.data.events import are_recordings, as_recordings, fingerprint, smallest_sensor
 from foveal.hardware.support.errors import FovealError, check_count
 from foveal.hardware.support.memory import check_memory
 from foveal.retina.cells import LUMA
@@ -37,6 +38,15 @@ def empty_images(count: int, size: Size, *, colour: bool = False) -> np.ndarray:
     shape = (count, *size, 3) if colour else (count, *size)
     check_memory(what, 2 * math.prod(shape), "use a smaller size or fewer images")
     return np.empty(shape, np.uint8)
+
+
+def as_samples(
+    given: ArrayLike, size: Size | None = None, *, colour: bool | None = None
+) -> np.ndarray:
+    """Images as `as_images` gives them, or event recordings from a sensor of that `size`."""
+    if are_recordings(given):
+        return as_recordings(given, size)
+    return as_images(given, size, colour=colour)
 
 
 def as_images(
@@ -74,7 +84,7 @@ def as_images(
 
 
 def size_of(images: np.ndarray) -> Size:
-    return images.shape[1], images.shape[2]
+    return smallest_sensor(images) if are_recordings(images) else (images.shape[1], images.shape[2])
 
 
 def is_colour(images: np.ndarray) -> bool:
@@ -117,7 +127,9 @@ def as_labels(labels: ArrayLike, count: int) -> np.ndarray:
 
 
 def fingerprints(images: np.ndarray) -> np.ndarray:
-    """A 64-bit number for each image that depends on its pixels alone."""
+    """A 64-bit number for each image that depends on its pixels, or its events, alone."""
+    if are_recordings(images):
+        return np.array([fingerprint(events) for events in images], "<u8")
     digests = (hashlib.blake2b(image.tobytes(), digest_size=8).digest() for image in images)
     return np.frombuffer(b"".join(digests), "<u8")
 

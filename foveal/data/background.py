@@ -3,6 +3,7 @@
 import numpy as np
 
 from foveal.data.arrays import as_images, is_colour
+from foveal.data.events import are_recordings
 
 MOST_SAMPLES = 500
 DARK, LIGHT = 80, 160
@@ -18,6 +19,8 @@ def backgrounds(images: np.ndarray) -> np.ndarray:
 
 def usual_background(images: np.ndarray) -> str | None:
     """ "dark" or "light" if nearly all of the images have such a background, and else None."""
+    if are_recordings(images):
+        return None
     levels = backgrounds(images)
     for name, found in (("dark", levels < DARK), ("light", levels > LIGHT)):
         if np.count_nonzero(found) > 0.9 * len(levels):

@@ -12,7 +12,10 @@ HELD_OUT_SHARE = 1 / 8
 @dataclass(frozen=True, eq=False)
 class Dataset:
     images: np.ndarray
-    """uint8: (images, rows, columns) in grey, and (images, rows, columns, 3) in colour."""
+    """uint8: (images, rows, columns) in grey, and (images, rows, columns, 3) in colour.
+
+    Event recordings are a flat array of objects, each a structured array of events.
+    """
     labels: np.ndarray
     """Whole numbers or names. Unlabelled images have the empty name."""
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from foveal.data import named, tables
+from foveal.data import event_files, named, tables
 from foveal.data.archives import read_npz_set
 from foveal.data.array_files import find_headers, home_of, read_array_set
 from foveal.data.arrays import Size
@@ -16,7 +16,9 @@ from foveal.data.pictures import SUFFIXES, find_pictures, is_hidden
 from foveal.hardware.support.errors import FovealError
 
 NAMES = ("sample", *named.DOWNLOADS)
-READ_FORMATS = "foveal reads folders of pictures, and IDX, CSV, .npz and .npy files"
+READ_FORMATS = (
+    "foveal reads folders of pictures or of event recordings, and IDX, CSV, .npz and .npy files"
+)
 OTHER_FORMATS = {
     "a pickle": (".pkl", ".pickle", ".p"),
     "a MATLAB file": (".mat",),
@@ -25,6 +27,7 @@ OTHER_FORMATS = {
     "a Parquet file": (".parquet",),
     "a workbook": (".xlsx", ".xls", ".ods"),
     "a packed archive": (".zip", ".tar", ".tgz", ".7z", ".rar", ".xz", ".bz2"),
+    "a camera's own recording, which Tonic reads": (".aedat", ".aedat4", ".raw", ".es", ".evt"),
     "a single picture": tuple(SUFFIXES),
 }
 SIGNATURES = {
@@ -81,8 +84,15 @@ def _open_folder(folder: Path, size: Size | None, grey: bool) -> Parts:
         if all(map(Path.is_file, files)):
             return download.read(files, size, grey)
 
+    files = list(find_pictures(folder, SUFFIXES | event_files.SUFFIXES))
+    pictures = [path for path in files if path.suffix.lower() in SUFFIXES]
+    recordings = [path for path in files if path.suffix.lower() not in SUFFIXES]
+    # A picture beside each recording is its preview, and a lone .bin is someone's checkpoint.
+    if len(recordings) >= max(len(pictures), len(others) / 3, 2) and (
+        event_files.hold_events(recordings)
+    ):
+        return sort_out(folder, recordings, event_files.RecordingPart)
     # Beside class folders, arrays are someone's results. Beside arrays, a picture is a plot.
-    pictures = list(find_pictures(folder))
     if any(path.parent != folder for path in pictures) or len(pictures) > len(others):
         return sort_out(folder, pictures)
     if arrays:
@@ -103,6 +113,8 @@ def _open_folder(folder: Path, size: Size | None, grey: bool) -> Parts:
 def _open_file(path: Path, size: Size | None) -> Parts:
     if tables.is_table(path):
         return tables.read_table_set([path], size)
+    if event_files.hold_events([path]):
+        raise FovealError(f"{path} is taken for a single recording; give the folder of them")
     if header := find_headers([path]).get(path):
         if not header.holds_images:
             raise FovealError(f"{path} holds labels; give the file of images, or their folder")

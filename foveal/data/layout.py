@@ -18,7 +18,7 @@ Meanings = dict[Place, tuple[str, Place]]
 """For each place: its part, or "" for none, and the folder of its class, or () for none."""
 
 
-def sort_out(folder: Path, paths: list[Path]) -> Parts:
+def sort_out(folder: Path, paths: list[Path], kind: type[Part] = Part) -> Parts:
     """The pictures under a folder, by part and class. None of them is read."""
     parents = [path.parent for path in paths]
     places = {parent: parent.relative_to(folder).parts for parent in dict.fromkeys(parents)}
@@ -27,7 +27,7 @@ def sort_out(folder: Path, paths: list[Path]) -> Parts:
     roles, homes = zip(*(meanings[places[parent]] for parent in parents), strict=True)
     # macOS stores accents apart from their letters; a class must keep its name across machines.
     labels = [unicodedata.normalize("NFC", home[-1]) if home else "" for home in homes]
-    everything, role = Part(np.array(paths, object), np.array(labels)), np.array(roles)
+    everything, role = kind(np.array(paths, object), np.array(labels)), np.array(roles)
     if (aside := role == "").any():
         log.warning("left out %d pictures beside the train and test folders", aside.sum())
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,13 +52,13 @@ class Part:
         return len(self.labels)
 
     def __getitem__(self, chosen: slice | np.ndarray) -> "Part":
-        return Part(self.pictures[chosen], self.labels[chosen], self.grey)
+        return replace(self, pictures=self.pictures[chosen], labels=self.labels[chosen])
 
     def in_grey(self) -> "Part":
         pictures = (
             as_images(self.pictures, colour=False) if is_colour(self.pictures) else self.pictures
         )
-        return Part(pictures, self.labels, grey=True)
+        return replace(self, pictures=pictures, grey=True)
 
     @property
     def in_files(self) -> bool:
@@ -89,18 +89,13 @@ class Part:
         """
         if self.pictures.shape[1:3] == size:
             return Dataset(self.pictures, self.labels), np.arange(len(self))
-        colour = not self.grey if self.in_files else is_colour(self.pictures)
-        images, readable = empty_images(len(self), size, colour=colour), np.ones(len(self), bool)
+        (images, load), readable = self._reader(size, prepare), np.ones(len(self), bool)
 
         def read_one(index: int) -> UnreadablePictureError | None:
-            picture = self.pictures[index]
             try:
-                picture = read_picture(picture, colour=colour) if self.in_files else picture
+                images[index] = load(index)
             except UnreadablePictureError as error:
                 return error
-            plain = (resize if self.in_files else crop_or_resize)(picture, size)
-            image = plain if prepare is None else prepare(picture, plain)
-            images[index] = np.atleast_3d(image) if colour else image
             return None
 
         with ThreadPoolExecutor(get_threads()) as pool, progress("reading", len(self)) as bar:
@@ -118,6 +113,21 @@ class Part:
                 pool.shutdown(cancel_futures=True)
         whole = Dataset(images, self.labels)
         return (whole if readable.all() else whole[readable]), np.flatnonzero(readable)
+
+    def _reader(
+        self, size: Size, prepare: Prepare | None
+    ) -> tuple[np.ndarray, Callable[[int], np.ndarray]]:
+        """Room for all of the images, and the function that gives each."""
+        colour = not self.grey if self.in_files else is_colour(self.pictures)
+
+        def load(index: int) -> np.ndarray:
+            picture = self.pictures[index]
+            picture = read_picture(picture, colour=colour) if self.in_files else picture
+            plain = (resize if self.in_files else crop_or_resize)(picture, size)
+            image = plain if prepare is None else prepare(picture, plain)
+            return np.atleast_3d(image) if colour else image
+
+        return empty_images(len(self), size, colour=colour), load
 
 
 class Parts(NamedTuple):

@@ -38,8 +38,8 @@ def is_hidden(name: str) -> bool:
     return name.startswith(".") or name in ("__MACOSX", "@eaDir", "__pycache__")
 
 
-def find_pictures(folder: Path) -> Iterator[Path]:
-    """The picture files under a folder, in order of name."""
+def find_pictures(folder: Path, suffixes: frozenset[str] = SUFFIXES) -> Iterator[Path]:
+    """The picture files under a folder, or those with other suffixes, in order of name."""
     visited = set()
     for root, folders, names in os.walk(folder, followlinks=True):
         visited.add(Path(root).resolve())
@@ -49,7 +49,7 @@ def find_pictures(folder: Path) -> Iterator[Path]:
             if not is_hidden(name) and Path(root, name).resolve() not in visited
         )
         for name in sorted(names):
-            if not is_hidden(name) and Path(name).suffix.lower() in SUFFIXES:
+            if not is_hidden(name) and Path(name).suffix.lower() in suffixes:
                 yield Path(root, name)
 
 

@@ -6,8 +6,11 @@ import numpy as np
 from PIL import Image
 
 from foveal.data.arrays import Size
+from foveal.data.events import are_recordings
 from foveal.data.pictures import resize
 
+EVENTS = "events"
+"""What a model that takes event recordings has in place of a preparation."""
 DIGIT_SIZE = (28, 28)
 DIGIT_BOX = 20
 DIGIT_CENTRE = 14
@@ -23,6 +26,8 @@ def choose_preparation(images: np.ndarray, earlier: str | None = None) -> str:
 
     A model that goes on from an `earlier` preparation keeps it, unless most images speak against.
     """
+    if are_recordings(images):
+        return EVENTS
     if images.shape[1:] != DIGIT_SIZE or earlier == "resize":
         return "resize"
     share = np.mean([is_prepared(image) for image in images[:: 1 + len(images) // 200]])

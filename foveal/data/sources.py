@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from foveal.data.arrays import Size, as_images, check_size, fingerprints, is_colour
+from foveal.data.arrays import Size, as_samples, check_size, fingerprints, is_colour
 from foveal.data.dataset import HELD_OUT_SHARE, Dataset, hold_out, in_proportion, is_labelled
 from foveal.data.discovery import open_source
 from foveal.data.files import PathLike
@@ -37,7 +37,8 @@ def load_splits(
     Parameters
     ----------
     source : a data set's name, file or folder
-    size : the rows and columns to stretch the images to; by default, their own
+    size : the rows and columns to stretch the images to; by default, their own. Event recordings
+        are not stretched, but must lie within it.
     grey : whether to turn colour images grey. If not, they are (images, rows, columns, 3).
     prepare : makes an image of a picture and its resized copy, where resizing is not enough
     on_unreadable : is called with the error of each picture that is left out; None raises it
@@ -71,7 +72,7 @@ def load_splits(
             _name_pictures_in_two_classes(data, part.pictures[kept])
         # All parts are in colour if the first has any.
         colour = is_colour(read[0].images) if read else None
-        read.append(Dataset(as_images(data.images, colour=colour), data.labels))
+        read.append(Dataset(as_samples(data.images, colour=colour), data.labels))
 
     train, test, validation = (*read, None, None)[:3]
     assert train is not None
@@ -142,7 +143,7 @@ def load_outliers(
     part = open_source(source, size, grey=grey).for_scoring
     if not part.in_files and is_cropped(part.typical_size(), size):
         prepare = None  # as Maier et al. crop CIFAR
-    return as_images(read_some(part, size, limit, prepare, on_unreadable).images)
+    return as_samples(read_some(part, size, limit, prepare, on_unreadable).images)
 
 
 def read_some(

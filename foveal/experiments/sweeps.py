@@ -16,7 +16,7 @@ from sklearn.base import clone
 
 from foveal.classifiers.base import Classifier
 from foveal.classifiers.encoders import make_encoder
-from foveal.data.arrays import fingerprints
+from foveal.data.arrays import Size, fingerprints
 from foveal.data.dataset import Dataset
 from foveal.data.outputs import NAMED_BY_US, SWEEP_TABLE, make_folder, replacing
 from foveal.experiments import workers
@@ -47,6 +47,8 @@ class Material(NamedTuple):
     test: Dataset
     outliers: np.ndarray | None
     backend: str
+    size: Size
+    """Of the images, or of the recordings' sensor."""
 
 
 class Run(NamedTuple):
@@ -117,7 +119,8 @@ def _plan(
     if not 0 < count <= MAX_RUNS:
         raise FovealError(f"the grid and the seeds must make from 1 to {MAX_RUNS:,} runs")
 
-    digest = hashlib.blake2b(f"{SOURCE_DIGEST} {material.backend}".encode(), digest_size=12)
+    shared = f"{SOURCE_DIGEST} {material.backend} {material.size}"
+    digest = hashlib.blake2b(shared.encode(), digest_size=12)
     for part in filter(None, (material.train, material.validation, material.test)):
         digest.update(fingerprints(part.images).tobytes() + repr(part.labels.tolist()).encode())
     if material.outliers is not None:
@@ -145,10 +148,10 @@ def _cell(value: Any) -> Any:
 def _measure(run: Run, material: Material) -> Row:
     set_threads(1)  # TensorFlow's rounding may depend on its threads, and results must not
     log.setLevel("ERROR")  # the sweep passes on each fit's warnings, with the run's settings
-    model, (train, validation, test, outliers, backend) = clone(run.model), material
+    model, (train, validation, test, outliers, backend, size) = clone(run.model), material
     with _nengo_dl if "tensorflow" in (backend, model._trained_on()) else nullcontext():
         try:
-            model.fit(train.images, train.labels, validation=validation)
+            model.fit(train.images, train.labels, validation=validation, size=size)
             remarks = {"warnings": model.training_["warnings"]}
         except UselessModelError as error:  # how badly it does is a result too
             model, remarks = error.model, {"error": str(error)}

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from foveal.classifiers.base import Classifier
 from foveal.data.dataset import Dataset
+from foveal.data.events import random_recordings
 from foveal.data.files import is_path
 from foveal.data.parts import OnUnreadable
 from foveal.data.patches import photo_patches
@@ -87,7 +88,7 @@ def deploy(
         model, images, labels, limit, include_seen=include_seen, on_unreadable=on_unreadable
     )
 
-    network, steps, _ = model._form("loihi")
+    network, steps, *_ = model._form("loihi")
     try:
         deployment = Deployment(network, Record())
     except UnsupportedError as error:
@@ -102,6 +103,9 @@ def _stand_ins(model: Classifier, count: int) -> np.ndarray:
     model._check_trained()
     if model.preparation_ == "digit":
         return load_dataset("sample")[1].limit(count).images
+    if model._takes_events:
+        log.info("trying random events; give --data to try recordings of the model's classes")
+        return random_recordings(count, model.size_)
     log.info("trying patches of photographs; give --data to try images of the model's classes")
     return photo_patches(count, model.size_, colour=model.colour_)
 

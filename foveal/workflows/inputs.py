@@ -7,11 +7,13 @@ from numpy.typing import ArrayLike
 
 from foveal.classifiers.base import Classifier
 from foveal.classifiers.loading import load
-from foveal.data.arrays import Size, as_images, is_colour, size_of
+from foveal.data.arrays import Size, is_colour, size_of
 from foveal.data.dataset import Dataset
 from foveal.data.discovery import open_source
+from foveal.data.event_files import RecordingPart
+from foveal.data.events import LARGEST_SENSOR, are_recordings
 from foveal.data.files import PathLike, is_path
-from foveal.data.parts import OnUnreadable, Part
+from foveal.data.parts import OnUnreadable
 from foveal.data.sources import (
     Splits,
     labelled_only,
@@ -57,8 +59,15 @@ def training_splits(
     if validation is None:
         return splits
     like = splits.train.images
-    held = load_validation(validation, size_of(like), not is_colour(like), prepare, on_unreadable)
+    size = (size or LARGEST_SENSOR) if are_recordings(like) else size_of(like)
+    held = load_validation(validation, size, not is_colour(like), prepare, on_unreadable)
     return splits._replace(validation=held)
+
+
+def common_size(*parts: Dataset | None) -> Size:
+    """That of the images, or of the least sensor that holds the events of every part."""
+    rows, columns = np.max([size_of(part.images) for part in parts if part], axis=0).tolist()
+    return rows, columns
 
 
 def load_test_set(
@@ -93,6 +102,7 @@ def load_test_set(
     part = labelled_only(
         open_source(source, model.size_, grey=model._reads_grey).for_scoring, source
     )
+    model._check_input(are_events=isinstance(part, RecordingPart))
     n_seen = 0
 
     def is_fresh(images: np.ndarray) -> np.ndarray:
@@ -125,14 +135,11 @@ def choose_images(
         return load_test_set(model, images, limit=limit, **reading)
     if isinstance(images, Dataset):
         labels, images = images.labels, images.images
-    model._check_trained()
-    pictures = as_images(images, model.size_, colour=not model._reads_grey)  # type: ignore[arg-type]
-    if labels is None:
-        part = Part(pictures, np.full(len(pictures), ""))
-    else:
-        part = Part(pictures, model._checked_labels(labels, len(pictures)))
-    test = read_some(part, model.size_, limit, model._prepare_for_source, None)
-    return Dataset(model._checked(test.images), test.labels)
+    pictures = model._unprepared(images)  # type: ignore[arg-type]
+    count = len(pictures)
+    names = np.full(count, "") if labels is None else model._checked_labels(labels, count)
+    test = Dataset(pictures, names).limit(limit)
+    return Dataset(model._conformed(test.images), test.labels)
 
 
 def choose_outliers(

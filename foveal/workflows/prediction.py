@@ -1,4 +1,4 @@
-"""Classifies picture files."""
+"""Classifies files of pictures or of event recordings."""
 
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +11,8 @@ from PIL import Image
 
 from foveal.classifiers.answers import Answer
 from foveal.classifiers.base import Classifier
+from foveal.data import event_files, pictures
+from foveal.data.events import OffSensorError
 from foveal.data.files import PathLike, is_path
 from foveal.data.outputs import NAMED_BY_US, make_folder, replacing
 from foveal.data.pictures import UnreadablePictureError, find_pictures
@@ -51,7 +53,7 @@ def predict(
     Parameters
     ----------
     model : a trained classifier, its file, or the name of a shipped one
-    paths : pictures, or folders of them
+    paths : pictures, or folders of them; or event recordings, for a model that takes those
     backend : where the network runs
     prepared : a folder in which to save what the network is shown
 
@@ -68,7 +70,8 @@ def predict(
     given = [paths] if is_path(paths) else list(paths)  # type: ignore[arg-type]
     if not all(map(is_path, given)):
         raise FovealError("predict takes the paths of pictures; for arrays, use model.classify")
-    files = [file for path in given for file in _expand(Path(path).expanduser())]
+    model._check_trained()
+    files = [file for path in given for file in _expand(model, Path(path).expanduser())]
     folder = None if prepared is None else make_folder(prepared)
     if folder and any(
         file.name.endswith(PREPARED) and file.resolve().parent == folder.resolve() for file in files
@@ -85,12 +88,13 @@ def predict(
         if folder:
             prediction.prepared = folder / f"{number}-{prediction.path.stem[:50]}{PREPARED}"
             with replacing(prediction.prepared, NAMED_BY_US) as stream:
-                Image.fromarray(image).save(stream, "PNG")
+                Image.fromarray(model._pictures(model._checked([image]))[0]).save(stream, "PNG")
     return predictions
 
 
-def _expand(path: Path) -> list[Path]:
-    return (list(find_pictures(path)) if path.is_dir() else []) or [path]
+def _expand(model: Classifier, path: Path) -> list[Path]:
+    suffixes = (event_files if model._takes_events else pictures).SUFFIXES
+    return (list(find_pictures(path, suffixes)) if path.is_dir() else []) or [path]
 
 
 def _read(model: Classifier, predictions: list[Prediction]) -> list[tuple[Prediction, np.ndarray]]:
@@ -100,9 +104,11 @@ def _read(model: Classifier, predictions: list[Prediction]) -> list[tuple[Predic
         try:
             if not prediction.path.is_dir():
                 return model.prepare([prediction.path])[0]
-            prediction.error = "it holds no pictures"
+            prediction.error = f"it holds no {'recordings' if model._takes_events else 'pictures'}"
         except UnreadablePictureError as error:
             prediction.error = error.reason
+        except OffSensorError as error:
+            prediction.error = str(error).removeprefix(f"in {prediction.path}, ")
         return None
 
     readable = []

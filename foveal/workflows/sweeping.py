@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from foveal.classifiers.base import Classifier
-from foveal.data.arrays import Size, as_images, size_of
+from foveal.data.arrays import Size, as_samples, size_of
 from foveal.data.dataset import HELD_OUT_SHARE, Dataset, hold_out
+from foveal.data.events import are_recordings
 from foveal.data.files import PathLike, is_path
 from foveal.data.outputs import SWEEP_TABLE, check_output
 from foveal.data.parts import OnUnreadable
@@ -12,7 +13,7 @@ from foveal.data.sources import load_outliers
 from foveal.experiments.sweeps import Grid, Material, Row, run_grid
 from foveal.hardware import get_backend
 from foveal.hardware.support.errors import FovealError
-from foveal.workflows.inputs import Images, skip, training_splits
+from foveal.workflows.inputs import Images, common_size, skip, training_splits
 
 
 def sweep(
@@ -74,11 +75,11 @@ def sweep(
         train, test = (train[part] for part in hold_out(train.labels, HELD_OUT_SHARE))
     if test is None:
         raise FovealError("a sweep over a Dataset needs a test Dataset, or validate=True")
-    strangers = None
+    strangers, size = None, size or common_size(train, validation, test)
     if is_path(outliers):
-        shape = size_of(train.images)
+        shape = size if are_recordings(train.images) else size_of(train.images)
         strangers = load_outliers(outliers, shape, limit, on_unreadable=on_unreadable)
     elif outliers is not None:
-        strangers = as_images(getattr(outliers, "images", outliers))[:limit]  # type: ignore[arg-type]
-    material = Material(train.limit(limit), validation, test.limit(limit), strangers, backend)
+        strangers = as_samples(getattr(outliers, "images", outliers))[:limit]  # type: ignore[arg-type]
+    material = Material(train.limit(limit), validation, test.limit(limit), strangers, backend, size)
     return run_grid(model, grid, seeds, material, out, jobs, scheduler)

@@ -9,7 +9,7 @@ from foveal.data.files import PathLike
 from foveal.data.outputs import MODEL, REPORT, check_output
 from foveal.data.parts import OnUnreadable
 from foveal.hardware.support.errors import FovealError
-from foveal.workflows.inputs import skip, training_splits
+from foveal.workflows.inputs import common_size, skip, training_splits
 from foveal.workflows.scoring import evaluate
 
 C = TypeVar("C", bound=Classifier)
@@ -35,7 +35,7 @@ def train(
     source : a data set's name, file or folder
     out : the model file to write. Progress is kept beside it until then.
     validation : a source of validation images, in place of any that `source` has
-    size : the rows and columns to bring the images to
+    size : the rows and columns to bring the images to, or those of the event recordings' sensor
     limit : the most images to train on, with each class in its proportion
     resume : whether to go on with an interrupted run
     report : where to write an HTML report on the held-out images
@@ -57,9 +57,17 @@ def train(
     if report is not None:
         check_output(report, REPORT, inputs=[*inputs, out])
     taught, held, test = training_splits(model, source, validation, size, on_unreadable)
+    if size is None and model._start() is None:
+        size = common_size(taught, held, test)
     taught = taught.limit(limit)
     model.fit(
-        taught.images, taught.labels, validation=held, source=source, checkpoint=out, resume=resume
+        taught.images,
+        taught.labels,
+        validation=held,
+        size=size,
+        source=source,
+        checkpoint=out,
+        resume=resume,
     )
     model.save(out)
     if report is not None:

@@ -11,7 +11,7 @@ from foveal.hardware.fast.backend import Fast
 from foveal.hardware.support.progress import progress
 from foveal.networks.scnn.familiarity import Familiarity, signature, signature_size, watched_layers
 from foveal.networks.scnn.network import running_graph
-from foveal.networks.scnn.parameters import AMPLITUDE, DT, Parameters, average_pool
+from foveal.networks.scnn.parameters import SPIKE_HEIGHT, Parameters, average_pool
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax
 
@@ -74,8 +74,25 @@ def calibrate(
     """Choose synapse, settling time and read-out by how the spiking network does on `validation`.
 
     Losses decide, being steadier than accuracies. A pass takes the first `most` examples at most.
-    A `synapse` that is given is kept.
+    A `synapse` that is given is kept, and so is the timing of a network that was trained as spikes.
     """
+    if not parameters.takes_spikes:
+        parameters = _timed(parameters, validation, most, synapse)
+    training = training.first(min(most, MAX_REFIT_VALUES // parameters.readout.shape[1]))
+    validation = validation.first(most)
+    taught, held_out = _pooled_rates(parameters, training), _pooled_rates(parameters, validation)
+    readouts = [parameters.readout]
+    readouts += [_refit(parameters.readout, taught, training.targets, prior) for prior in PRIORS]
+    scores = [_best_scale(held_out @ readout.T, validation.targets) for readout in readouts]
+    best = int(np.argmin([loss for _, loss in scores]))
+    readout = (readouts[best] * scores[best][0]).astype(np.float32)
+    return replace(parameters, readout=readout)
+
+
+def _timed(
+    parameters: Parameters, validation: Examples, most: int, synapse: float | None
+) -> Parameters:
+    """With the best of several synapses and settling times."""
     is_short = parameters.steps <= SHORT_RUN
     usual, shares = (SHORT_SYNAPSES, SHORT_SETTLING) if is_short else (LONG_SYNAPSES, LONG_SETTLING)
     synapses = usual if synapse is None else ((None, synapse),)
@@ -90,17 +107,7 @@ def calibrate(
                 for steps in (trial.steps, -(-trial.steps // 2))
             )
             losses[trial] = whole + EARLY_ANSWER_WEIGHT * early * is_short
-    parameters = min(losses, key=losses.__getitem__)
-
-    training = training.first(min(most, MAX_REFIT_VALUES // parameters.readout.shape[1]))
-    validation = validation.first(most)
-    taught, held_out = _pooled_rates(parameters, training), _pooled_rates(parameters, validation)
-    readouts = [parameters.readout]
-    readouts += [_refit(parameters.readout, taught, training.targets, prior) for prior in PRIORS]
-    scores = [_best_scale(held_out @ readout.T, validation.targets) for readout in readouts]
-    best = int(np.argmin([loss for _, loss in scores]))
-    readout = (readouts[best] * scores[best][0]).astype(np.float32)
-    return replace(parameters, readout=readout)
+    return min(losses, key=losses.__getitem__)
 
 
 def learn_familiarity(
@@ -134,16 +141,18 @@ def _spike(parameters: Parameters, examples: Examples, record: Record) -> Iterat
             BATCH_NEURONS // sum(graph.sizes.values()), BATCH_BYTES // backend.bytes_per_input
         )
         for inputs in examples.batches(max(2, size)):
-            yield backend.run(inputs.reshape(len(inputs), -1))
+            yield backend.run(parameters.inputs(inputs, parameters.steps))
             bar.update(len(inputs))
 
 
 def _pooled_rates(parameters: Parameters, examples: Examples) -> np.ndarray:
     """What the read-out sees of real spikes: the last pool, averaged over the later steps."""
     last, reader = parameters.names[-1], parameters.stages[-1]
-    scale = AMPLITUDE / DT / (parameters.steps - parameters.settling)
+    scale = SPIKE_HEIGHT / (parameters.steps - parameters.settling)
+    delay = parameters.output_delay
+    read = slice(parameters.settling - delay, parameters.steps - delay)
     counts = (
-        response.spikes[last][:, parameters.settling :].sum(axis=1, dtype=np.uint16)
+        response.spikes[last][:, read].sum(axis=1, dtype=np.uint16)
         for response in _spike(parameters, examples, Record(spikes=(last,)))
     )
     pooled = np.concatenate([average_pool(each, reader.source, reader.pool) for each in counts])

@@ -2,16 +2,20 @@
 
 import functools
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from foveal.networks.scnn.layers import Stage, stages
-from foveal.networks.scnn.parameters import TAU_RC, Parameters, average_pool, make_neuron
+from foveal.networks.scnn.parameters import DT, SPIKE_HEIGHT, TAU_RC, Parameters, average_pool
 from foveal.networks.scnn.recipe import Recipe
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.signal import lfilter
 
 INPUT_CURRENT = 6.0
 """What a typical input gives its neuron. Less makes the first spikes late and few."""
+LEAST_CENTRED = 16
+"""A filter with fewer weights has too few directions to give one up."""
 
 
 def initial_parameters(
@@ -20,46 +24,72 @@ def initial_parameters(
     layers: str,
     recipe: Recipe,
     rng: np.random.Generator,
-    **neuron: Any,
+    **constants: Any,
 ) -> Parameters:
     """Draw kernels at random, and scale them on a few encoded images (items, rows, columns, C).
 
-    `neuron` is the `neuron`, `tau_rc` and `tau_ref` of the parameters.
+    `constants` are the fields of the parameters that are not learned, such as `tau_rc`.
     """
-    neuron_type = make_neuron(**neuron)
+    *hidden, last = stages(layers, shape := inputs.shape[1:], n_classes)
+    drawn = Parameters(
+        shape,
+        layers,
+        input_gain=1.0,
+        kernels=tuple(rng.standard_normal(stage.kernel_shape, np.float32) for stage in hidden),
+        biases=tuple(np.zeros(stage.filters, np.float32) for stage in hidden),
+        readout=initial_readout(last, recipe, rng),
+        **constants,
+    )
+    return (_scaled_as_spikes if drawn.takes_spikes else _scaled_as_rates)(drawn, inputs, recipe)
+
+
+def _scaled_as_rates(drawn: Parameters, inputs: np.ndarray, recipe: Recipe) -> Parameters:
+    neuron = drawn.neuron_type
     # Weighted by strength, so that a faint background does not count. It is 1/2 for a rank code.
     typical = 0.75 * np.square(inputs).sum(dtype=float) / inputs.sum(dtype=float)
-    input_gain = float((INPUT_CURRENT - 1) / typical * neuron_type.tau_rc / TAU_RC)
-    *hidden, last = stages(layers, shape := inputs.shape[1:], n_classes)
+    input_gain = float((INPUT_CURRENT - 1) / typical * neuron.tau_rc / TAU_RC)
 
     def activity(current: np.ndarray) -> np.ndarray:
-        return neuron_type.rates(current.ravel(), np.ones(1), np.zeros(1)).reshape(current.shape)
+        return neuron.rates(current.ravel(), np.ones(1), np.zeros(1)).reshape(current.shape)
 
     kernels, biases = [], []
     source = activity(1 + input_gain * inputs)
-    for stage in hidden:
-        kernel = rng.standard_normal(stage.kernel_shape, np.float32)
+    for stage, kernel in zip(drawn.stages, drawn.kernels, strict=False):
         current = _convolve(stage, average_pool(source, stage.source, stage.pool), kernel)
         scale = recipe.spread / np.maximum(current.std(axis=(0, 1, 2)), 0.1)
         bias = np.minimum(1 - scale * current.mean(axis=(0, 1, 2)), recipe.max_bias)
         kernels.append(kernel * scale)
         biases.append(bias)
         source = activity(current * scale + bias)
-    return Parameters(
-        shape,
-        layers,
-        input_gain=input_gain,
-        kernels=tuple(kernels),
-        biases=tuple(biases),
-        readout=initial_readout(last, recipe, rng),
-        **neuron,
-    )
+    return replace(drawn, input_gain=input_gain, kernels=tuple(kernels), biases=tuple(biases))
+
+
+def _scaled_as_spikes(drawn: Parameters, words: np.ndarray, recipe: Recipe) -> Parameters:
+    """Wherever spikes arrive, a step moves a channel's voltage by about the recipe's spread."""
+    neuron, steps, decay = drawn.neuron_type, drawn.input_steps, drawn.input_decay
+    spikes = np.array([words >> step & 1 for step in range(steps)], np.float32)
+    source, kernels = lfilter([1 - decay], [1, -decay], SPIKE_HEIGHT * spikes, axis=0), []
+    for stage, kernel in zip(drawn.stages, drawn.kernels, strict=False):
+        # Spikes are never negative, so a filter whose sum is far from 0 would fire never or always.
+        if kernel[..., 0].size >= LEAST_CENTRED:
+            kernel = kernel - kernel.mean(axis=(0, 1, 2))
+        current = _convolve(stage, average_pool(source, stage.source, stage.pool), kernel)
+        squares, reached = np.square(current).sum((0, 1, 2)), np.count_nonzero(current, (0, 1, 2))
+        scale = recipe.spread / neuron.leak(DT) / np.sqrt((squares + 1) / (reached + 1))
+        kernels.append((kernel * scale).astype(np.float32))
+        source, state = (
+            np.empty((steps, current.size // steps)),
+            np.zeros((2, current.size // steps)),
+        )
+        for now, output in zip((current * scale).reshape(steps, -1), source, strict=True):
+            neuron.step(DT, now, output, *state)
+    return replace(drawn, kernels=tuple(kernels))
 
 
 def initial_readout(stage: Stage, recipe: Recipe, rng: np.random.Generator) -> np.ndarray:
     n_units = math.prod(stage.pooled)
-    # Normalised layers learn quickly, and would first have to undo a read-out's random answers.
-    scale = (0.03 if recipe.normalise else 1) / math.sqrt(n_units)
+    # Under Muon, layers learn quickly, and would first have to undo a read-out's random answers.
+    scale = (0.03 if recipe.orthogonalise else 1) / math.sqrt(n_units)
     return (scale * rng.standard_normal((stage.filters, n_units))).astype(np.float32)
 
 

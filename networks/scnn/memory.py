@@ -19,15 +19,19 @@ def training_bytes(
     *,
     batch_size: int,
     steps: int,
+    unrolled: int,
     n_initial: int,
     n_validation: int,
 ) -> int:
-    """`n_initial` images scale the first weights, and `n_validation` calibrate the last."""
+    """`n_initial` images scale the first weights, and `n_validation` calibrate the last.
+
+    Training holds the activity of `unrolled` steps at once.
+    """
     sizes, n_classes = [math.prod(stage.source) for stage in stages], stages[-1].filters
     weights = sum(math.prod(stage.kernel_shape) * stage.pool**2 for stage in stages[:-1])
-    starting = BYTES_PER_INITIAL_ACTIVITY * n_initial * max(sizes)
+    starting = BYTES_PER_INITIAL_ACTIVITY * n_initial * unrolled * max(sizes)
     network = BYTES_PER_FOLDED_WEIGHT * weights + BYTES_PER_NEURON * sum(sizes)
-    descending = BYTES_PER_ACTIVITY * (batch_size * sum(sizes) + n_classes * sizes[-1])
+    descending = BYTES_PER_ACTIVITY * (batch_size * unrolled * sum(sizes) + n_classes * sizes[-1])
     # Calibration keeps the padded output of every validation image, and then a joined copy.
     outputs = n_validation * 4 * (2 * n_classes + 16)
     spiking = steps * (BYTES_PER_SPIKE * sum(sizes) + outputs)

@@ -1,15 +1,16 @@
 """The running form of the CNN. Loihi cannot pool, so each pool is folded into the next weights."""
 
+import nengo
 import numpy as np
 from foveal.hardware.graph import Axis, Graph, Layer, Projection
 from foveal.networks.scnn.layers import Stage
-from foveal.networks.scnn.parameters import DT, Parameters
+from foveal.networks.scnn.parameters import AMPLITUDE, DT, Parameters
 
 
 def running_graph(parameters: Parameters) -> Graph:
     """The network as every backend runs it."""
     neuron, (*hidden, last) = parameters.neuron_type, parameters.stages
-    layers = [Layer("input", parameters.input_shape, neuron, parameters.input_gain, bias=1)]
+    layers = [_input_layer(parameters)]
     links: list[Projection] = []
     for stage, kernel, bias in zip(hidden, parameters.kernels, parameters.biases, strict=True):
         # Nengo warns unless an input of 1 makes every neuron fire. The weights undo this gain.
@@ -23,8 +24,17 @@ def running_graph(parameters: Parameters) -> Graph:
             weights, axes = fold_kernel(stage, kernel)
         tau = parameters.synapse if links else parameters.input_synapse or parameters.synapse
         links.append(Projection(layers[-2], layers[-1], weights / gain, axes, tau))
-    links.append(Projection(layers[-1], None, fold_matrix(last, parameters.readout.T)))
+    readout = fold_matrix(last, parameters.readout.T)
+    links.append(Projection(layers[-1], None, readout, tau=0 if parameters.output_delay else None))
     return Graph(tuple(layers), tuple(links), DT, "spiking CNN")
+
+
+def _input_layer(parameters: Parameters) -> Layer:
+    if parameters.takes_spikes:
+        relay = nengo.RectifiedLinear(amplitude=AMPLITUDE)
+        return Layer("input", parameters.input_shape, relay, gain=1, bias=0)
+    neuron = parameters.neuron_type
+    return Layer("input", parameters.input_shape, neuron, parameters.input_gain, bias=1)
 
 
 def fold_kernel(stage: Stage, kernel: np.ndarray) -> tuple[np.ndarray, tuple[Axis, Axis]]:

@@ -8,7 +8,9 @@ from numbers import Real
 import nengo
 import numpy as np
 from foveal.hardware.backend import MAX_STEPS
+from foveal.hardware.circuit import Inputs
 from foveal.hardware.graph import Shape
+from foveal.hardware.inputs import WORD_STEPS, trains_from_words
 from foveal.hardware.neurons import QuantizedLIF
 from foveal.hardware.support.errors import FovealError, check_count, check_positive, look_up
 from foveal.hardware.support.read_only import ReadOnly
@@ -18,20 +20,23 @@ AMPLITUDE = 0.01
 """A neuron that fires at 100 Hz puts out 1 on average."""
 
 DT = 0.001
+SPIKE_HEIGHT = AMPLITUDE / DT
 TAU_RC, TAU_REF = 0.02, 0.002
 MAX_TIME_CONSTANT = 1.0
 
 NEURONS = {"loihi": QuantizedLIF, "lif": nengo.LIF}
 
 
-def make_neuron(neuron: str, tau_rc: float = TAU_RC, tau_ref: float = TAU_REF) -> nengo.LIF:
+def make_neuron(
+    neuron: str = "loihi", tau_rc: float = TAU_RC, tau_ref: float = TAU_REF, min_voltage: float = 0
+) -> nengo.LIF:
     kind = look_up("neuron", neuron, NEURONS)
     check_time_constant("tau_rc", tau_rc)
     check_time_constant("tau_ref", tau_ref, least=0)
     if not math.isclose(tau_ref / DT, round(tau_ref / DT)):
         raise FovealError(f"tau_ref must be a whole number of steps of {DT} s, not {tau_ref!r}")
     at_rest = {"voltage": nengo.dists.Choice([0])}
-    return kind(tau_rc, tau_ref, amplitude=AMPLITUDE, initial_state=at_rest)
+    return kind(tau_rc, tau_ref, min_voltage, amplitude=AMPLITUDE, initial_state=at_rest)
 
 
 def check_time_constant(name: str, value: object, least: float = DT) -> None:
@@ -65,14 +70,22 @@ class Parameters(ReadOnly):
     """The first steps, which the read-out ignores."""
     tau_rc: float = TAU_RC
     tau_ref: float = TAU_REF
+    takes_spikes: bool = False
+    """Whether the input is spikes, and not constant currents.
+
+    Every projection then takes one step, and `settling` is their number. Only the first has a
+    synapse that lasts. The voltage has no floor, as in NIR.
+    """
 
     def __post_init__(self) -> None:
         super().__post_init__()
         make_neuron(self.neuron, self.tau_rc, self.tau_ref)
         check_positive("input_gain", self.input_gain)
-        check_count("steps", self.steps, most=MAX_STEPS)
+        check_count("steps", self.steps, most=WORD_STEPS if self.takes_spikes else MAX_STEPS)
         check_count("settling", self.settling, least=0)
-        for synapse in {self.synapse, self.input_synapse} - {None}:
+        if self.takes_spikes:
+            check_count("steps", self.steps, least=self.settling + 1)
+        for synapse in {self.synapse, self.input_synapse} - {None, 0}:
             check_positive("synapse", synapse)
         *hidden, last = self.stages
         wanted = [stage.kernel_shape for stage in hidden] + [(stage.filters,) for stage in hidden]
@@ -89,7 +102,28 @@ class Parameters(ReadOnly):
 
     @property
     def neuron_type(self) -> nengo.LIF:
-        return make_neuron(self.neuron, self.tau_rc, self.tau_ref)
+        floor = -math.inf if self.takes_spikes else 0
+        return make_neuron(self.neuron, self.tau_rc, self.tau_ref, floor)
+
+    @property
+    def input_steps(self) -> int:
+        """How many of the first steps carry input spikes. It is 0 for constant currents."""
+        return self.steps - self.settling if self.takes_spikes else 0
+
+    @property
+    def input_decay(self) -> float:
+        """The share of the first layer's current that is left after a step."""
+        return math.exp(-DT / self.input_synapse) if self.input_synapse else 0.0
+
+    @property
+    def output_delay(self) -> int:
+        """The steps from the last layer to the output, except that Loihi always takes one."""
+        return int(self.takes_spikes)
+
+    def inputs(self, encoded: np.ndarray, steps: int) -> Inputs:
+        """What a backend is given of encoded images, or of their words of spikes."""
+        flat = encoded.reshape(len(encoded), -1)
+        return trains_from_words(flat, steps) if self.takes_spikes else flat
 
     @property
     def current_scale(self) -> float:

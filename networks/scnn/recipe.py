@@ -13,11 +13,14 @@ class Recipe:
     noise: float = 0.12
     """The deviation of noise on active pooled units, which stands in for that of spikes."""
     spike_penalty: float = 0.06
-    """The weight of each layer's mean squared activity in the loss."""
+    """The weight in the loss of each layer's mean squared rate, or of the count of spikes."""
     smoothing: float = 0.1
     """The share of each label that is spread over all classes."""
     spread: float = 1.0
-    """The standard deviation that a channel's current starts with, around the threshold."""
+    """The standard deviation that a channel's current starts with, around the threshold.
+
+    As spikes, it is that of what one step adds to the voltage.
+    """
     max_bias: float = 1.0
     """Up to 1, no neuron fires without input, so an image's onset starts no burst."""
     normalise: bool = False

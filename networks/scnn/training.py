@@ -1,4 +1,4 @@
-"""Trains the CNN as rates."""
+"""Trains the CNN, as rates or as spikes."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +13,7 @@ from foveal.networks.scnn.descent import Descent
 from foveal.networks.scnn.parameters import Parameters
 from foveal.networks.scnn.rate_descent import RateDescent
 from foveal.networks.scnn.recipe import Recipe
+from foveal.networks.scnn.spike_descent import SpikeDescent
 
 T = TypeVar("T")
 
@@ -23,7 +24,8 @@ RARE_CLASS_SHARE = 0.5
 @dataclass(frozen=True)
 class Outcome:
     parameters: Parameters
-    rate_accuracy: float
+    accuracy: float
+    """On the validation images, in the form that was trained."""
     n_images: int
     """Presented, over all epochs."""
     seconds: float
@@ -60,7 +62,8 @@ def train(
                 inputs[mirrored] = inputs[mirrored, :, ::-1]
                 yield inputs, examples.targets[chosen], mirrored
 
-    with RateDescent(parameters, recipe, total, seed) as descent:
+    kind = SpikeDescent if parameters.takes_spikes else RateDescent
+    with kind(parameters, recipe, total, seed) as descent:
         if state := checkpoint.restore():
             descent.restore(state)
         elif recipe.normalise:
@@ -73,10 +76,12 @@ def train(
                 checkpoint.offer(done, descent.state, last=done == total)
                 bar.update(len(targets))
                 if done % (steps * -(-epochs // 10)) == 0:
-                    message = "epoch %d of %d: validation accuracy as rates %.2f%%"
-                    log.info(message, done // steps, epochs, 100 * _accuracy(descent, validation))
-        parameters, as_rates = descent.parameters, _accuracy(descent, validation)
-    return Outcome(parameters, as_rates, total * recipe.batch_size, descent.seconds)
+                    accuracy = f"as {descent.form} {_accuracy(descent, validation):.2%}"
+                    log.info(
+                        "epoch %d of %d: validation accuracy %s", done // steps, epochs, accuracy
+                    )
+        parameters, reached = descent.parameters, _accuracy(descent, validation)
+    return Outcome(parameters, reached, total * recipe.batch_size, descent.seconds)
 
 
 def _accuracy(descent: Descent, examples: Examples) -> float:

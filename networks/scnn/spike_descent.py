@@ -1,0 +1,83 @@
+"""Gradient descent on the spiking network itself, through time, in plain TensorFlow.
+
+Without biases, a layer is at rest until the first spikes can reach it. So a delay of one step for
+each layer only shifts its spikes, and each layer is computed for just the steps that carry input.
+"""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from foveal.hardware.stock.compat import import_tensorflow
+from foveal.networks.scnn.descent import Descent, Phase, weigh
+from foveal.networks.scnn.layers import Stage
+from foveal.networks.scnn.parameters import DT, SPIKE_HEIGHT, Parameters
+from foveal.networks.scnn.recipe import Recipe
+
+PENALISED_NEURONS = 10
+"""The penalty is on the spikes of this many neurons, at the network's mean."""
+
+
+class SpikeDescent(Descent):
+    """Its inputs are a word of spikes for each input neuron: (items, rows, columns, channels)."""
+
+    form = "spikes"
+
+    def __init__(
+        self, parameters: Parameters, recipe: Recipe, total_steps: int, seed: int = 0
+    ) -> None:
+        tf = import_tensorflow()
+        from foveal.networks.scnn.optimizer import Optimizer
+
+        self._kernels = [tf.Variable(kernel) for kernel in parameters.kernels]
+        # Muon turns a kernel, and a gain for each channel sets how far it is from its threshold.
+        self._log_gains = [tf.Variable(tf.zeros(kernel.shape[-1])) for kernel in self._kernels]
+        self._readout = tf.Variable(np.tile(parameters.readout, (1 + recipe.mirror, 1)))
+        others = [self._readout, *self._log_gains]
+        optimizer = Optimizer(self._kernels, others, recipe, total_steps, keep_size=True)
+        super().__init__(parameters, recipe, optimizer, [])
+
+    @property
+    def parameters(self) -> Parameters:
+        kernels = tuple(kernel.numpy() for kernel in self._scaled_kernels())
+        readout = self._readout.numpy()[: len(self._template.readout)]
+        return replace(self._template, kernels=kernels, readout=readout)
+
+    def spikes(self, inputs: Any) -> list[Any]:
+        """Of each layer behind the input, from its first step on: (steps, items, *its shape)."""
+        import tensorflow as tf
+        from foveal.networks.scnn.surrogate import filtered, firing
+
+        own = self._template
+        steps, leak = own.input_steps, own.neuron_type.leak(DT)
+        layers = [filtered(inputs, steps, own.input_decay)]
+        for stage, kernel in zip(own.stages, self._scaled_kernels(), strict=False):
+            # The steps go side by side in the batch, so that one call convolves them all.
+            drive = weigh(stage, _pooled(layers[-1], stage), kernel * (leak * SPIKE_HEIGHT))
+            spikes = firing(leak)(tf.reshape(drive, (steps, -1)))
+            layers.append(tf.reshape(spikes, (steps, -1, *stage.shape)))
+        return layers[1:]
+
+    def _scaled_kernels(self) -> list[Any]:
+        import tensorflow as tf
+
+        return [k * tf.exp(gain) for k, gain in zip(self._kernels, self._log_gains, strict=True)]
+
+    def _respond(self, inputs: Any, phase: Phase) -> tuple[Any, Any]:
+        import tensorflow as tf
+
+        layers, last = self.spikes(inputs), self._template.stages[-1]
+        rates = SPIKE_HEIGHT * _pooled(tf.reduce_mean(layers[-1], axis=0), last)
+        logits = tf.matmul(
+            tf.reshape(rates, (inputs.shape[0], -1)), self._readout, transpose_b=True
+        )
+        n_neurons = sum(math.prod(spikes.shape[1:]) for spikes in layers)
+        return logits, PENALISED_NEURONS * sum(map(tf.reduce_sum, layers)) / n_neurons
+
+
+def _pooled(source: Any, stage: Stage) -> Any:
+    import tensorflow as tf
+
+    source = tf.reshape(source, (-1, *stage.source))
+    return source if stage.pool == 1 else tf.nn.avg_pool2d(source, stage.pool, stage.pool, "VALID")
