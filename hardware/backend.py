@@ -33,6 +33,8 @@ class Backend(ABC):
     name: ClassVar[str]
     summary: ClassVar[str]
     is_loihi: ClassVar[bool] = False
+    is_engine: ClassVar[bool] = False
+    """Whether it is one of ours, which are quick to run and to run again."""
     can_learn: ClassVar[bool] = False
     thread_safe: ClassVar[bool] = False
     """Whether several threads may call `run` at once."""

@@ -35,6 +35,7 @@ class Evaluation:
     """With encoding, and without set-up."""
     accuracy_by_steps: dict[int, float]
     costs: Costs
+    costs_by_steps: dict[int, Costs]
     spikes_by_layer: dict[str, float]
     """Per image."""
     images: np.ndarray = field(repr=False)
@@ -62,7 +63,8 @@ class Evaluation:
         """The figures, as plain data."""
         hidden = ("costs", "images", "labels", "answers", "totals")
         figures = {key: v for key, v in vars(self).items() if key not in hidden and v is not None}
-        return figures | asdict(self.costs)
+        by_steps = {steps: asdict(costs) for steps, costs in self.costs_by_steps.items()}
+        return figures | {"costs_by_steps": by_steps} | asdict(self.costs)
 
 
 class _Pass(NamedTuple):
@@ -84,26 +86,25 @@ def measure(
     labels = model._checked_labels(test.labels, len(images))
     outliers = None if outliers is None else model._checked(outliers)
     *shorter, longest = _sorted_steps(steps)
-    by_steps = {
-        int(n or 0): float(model._classify(images, backend, n).correct(labels).mean())
-        for n in shorter
-    }
+    briefer = [measure(model, test, backend, n) for n in shorter]
     with model._loaded(backend, longest, Record(totals=True)) as loaded:
         _run(model, loaded, images[:1])  # the first run loads compiled code
         answers, totals, presentations, seconds = _run(model, loaded, images)
         strangers = None if outliers is None else _run(model, loaded, outliers).answers
 
     correct = answers.correct(labels)
+    costs = count_costs(loaded.network, totals, presentations * loaded.steps, len(images))
     result = Evaluation(
         backend=backend,
         n_images=len(images),
         steps=loaded.steps,
-        accuracy=float(correct.mean()),
+        accuracy=(accuracy := float(correct.mean())),
         accuracy_with_rejection=float((correct & ~answers.rejected).mean()),
         rejected=float(answers.rejected.mean()),
         images_per_second=len(images) / seconds,
-        accuracy_by_steps=by_steps | {loaded.steps: float(correct.mean())},
-        costs=count_costs(loaded.network, totals, presentations * loaded.steps, len(images)),
+        accuracy_by_steps={r.steps: r.accuracy for r in briefer} | {loaded.steps: accuracy},
+        costs=costs,
+        costs_by_steps={r.steps: r.costs for r in briefer} | {loaded.steps: costs},
         spikes_by_layer={name: float(each.sum() / len(images)) for name, each in totals.items()},
         images=images,
         labels=labels,

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from foveal.experiments.evaluation import Evaluation
+from foveal.hardware.costs import Costs
 
 FIGURES = {
     "n_images": ("images", "{:,}"),
@@ -30,13 +31,20 @@ def figure_rows(results: Sequence[Evaluation]) -> list[list[str]]:
         for key, (title, form) in FIGURES.items()
         if key in figures[0]
     ]
-    energies = (f"{1e6 * result.costs.energy_joules:,.1f}" for result in results)
-    rows.append(["estimated microjoules on Loihi", *energies])
-    rows += [
-        [f"accuracy at {steps} steps", *(f"{r.accuracy_by_steps[steps]:.2%}" for r in results)]
-        for steps in list(results[0].accuracy_by_steps)[:-1]
-    ]
+    rows.append(["estimated microjoules on Loihi", *(_microjoules(r.costs) for r in results)])
+    for steps in list(results[0].accuracy_by_steps)[:-1]:
+        at, costs = f"at {steps} steps", [result.costs_by_steps[steps] for result in results]
+        rows += [
+            [f"accuracy {at}", *(f"{result.accuracy_by_steps[steps]:.2%}" for result in results)],
+            [f"spikes {at}", *(f"{each.spikes:,.0f}" for each in costs)],
+            [f"synaptic operations {at}", *(f"{each.synaptic_operations:,.0f}" for each in costs)],
+            [f"estimated microjoules {at}", *map(_microjoules, costs)],
+        ]
     return rows
+
+
+def _microjoules(costs: Costs) -> str:
+    return f"{1e6 * costs.energy_joules:,.1f}"
 
 
 def divergences(results: Sequence[Evaluation]) -> list[str]:

@@ -1,7 +1,8 @@
 """Figures of models and their results. Each function returns a Matplotlib figure."""
 
+import itertools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,7 @@ def show(axes: Any, image: np.ndarray, title: str = "", **options: Any) -> None:
 def retina_view(model: Classifier, images: ArrayLike) -> Figure:
     """Some images, over what the model's encoder makes of them, with a row for each channel."""
     images = model._checked(images)
-    encoded = model.encoder_(images)
+    encoded, images = model.encoder_(images), model._pictures(images)
     names = model.encoder_.channel_names(model._image_shape)[:MAX_CHANNELS]
     height = 1.3 * min(images.shape[1] / images.shape[2], 2)
     figure, axes = panels(1 + len(names), len(images), 1.3, height)
@@ -75,7 +76,7 @@ def output_traces(model: SpikingCNN, images: ArrayLike, *, backend: str = "fast"
     images = model._checked(images)
     figure, axes = panels(len(images), 2, 4.5, 2, width_ratios=(1, 4))
     for (left, right), image, traces in zip(
-        axes, images, model.traces(images, backend=backend), strict=True
+        axes, model._pictures(images), model.traces(images, backend=backend), strict=True
     ):
         show(left, image, vmin=0, vmax=255)
         right.plot(np.arange(1, len(traces) + 1), traces, color="0.75", linewidth=1)
@@ -88,12 +89,29 @@ def output_traces(model: SpikingCNN, images: ArrayLike, *, backend: str = "fast"
 
 
 def accuracy_against_steps(results: Evaluation | Sequence[Evaluation]) -> Figure:
-    """From evaluations that were given several `steps`."""
+    """A line for each backend, from evaluations that were given several `steps`."""
+    return _accuracy_against("steps", results, lambda result, steps: steps)
+
+
+def accuracy_against_energy(results: Evaluation | Sequence[Evaluation]) -> Figure:
+    """The same, against the energy that each number of steps is estimated to take on Loihi."""
+    return _accuracy_against(
+        "estimated energy on Loihi (\u00b5J an image)",
+        results,
+        lambda result, steps: 1e6 * result.costs_by_steps[steps].energy_joules,
+    )
+
+
+def _accuracy_against(
+    name: str, results: Evaluation | Sequence[Evaluation], cost: Callable[[Evaluation, int], float]
+) -> Figure:
     figure, ((plot,),) = panels(1, 1, 6, 3)
-    for result in [results] if isinstance(results, Evaluation) else results:
-        steps, accuracy = zip(*result.accuracy_by_steps.items(), strict=True)
-        plot.plot(steps, np.multiply(accuracy, 100), marker="o", label=result.backend)
-    plot.set(xlabel="steps", ylabel="accuracy (%)")
+    results = [results] if isinstance(results, Evaluation) else results
+    # Backends that agree draw one line, so only hollow marks of their own tell them apart.
+    for result, marker in zip(results, itertools.cycle("os^Dvx+")):
+        points = [(cost(result, n), 100 * share) for n, share in result.accuracy_by_steps.items()]
+        plot.plot(*zip(*points, strict=True), marker=marker, fillstyle="none", label=result.backend)
+    plot.set(xlabel=name, ylabel="accuracy (%)")
     plot.grid(alpha=0.3)
     plot.legend()
     return figure
@@ -142,7 +160,7 @@ def worst_mistakes(
         truth, answer = _names([result.labels[index], answers[index].label], longest=12)
         show(
             plot,
-            images[index],
+            model._pictures(images[[index]])[0],
             f"{truth}\nas {answer}, {answers[index].confidence:.0%}",
             vmin=0,
             vmax=255,

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 import warnings
 from collections.abc import Iterator, Sequence
 
@@ -16,6 +17,7 @@ from foveal.data.files import PathLike
 from foveal.data.outputs import REPORT, replacing
 from foveal.experiments.evaluation import Evaluation, measure
 from foveal.experiments.summary import divergences, figure_rows
+from foveal.hardware import get_backend
 from foveal.hardware.support.text import plain
 from foveal.kinds import KINDS
 from foveal.report import figures
@@ -84,13 +86,28 @@ def _sections(
         shown = [samples[:n_images]] if n_images else []
         yield heading, caption, getattr(figures, figure)(model, *shown)
 
-    curves, text = results, f"On {first.n_images:,} images."
-    if len(first.accuracy_by_steps) == 1:
-        few = balanced(first.labels, max(50, CURVE_PIXELS // images[0].size), seed=0)
-        steps = [max(1, round(share * model._form("fast").steps)) for share in CURVE_SHARES]
-        curves = [measure(model, Dataset(images, first.labels)[few], steps=steps)]
-        text = f"On {len(few):,} of the images."
+    curves, text = _curves(model, images, results)
     yield "Accuracy against steps", text, figures.accuracy_against_steps(curves)
+    yield "Accuracy against energy", text, figures.accuracy_against_energy(curves)
     yield "Confusion matrix", f"On {first.backend}.", figures.confusion_matrix(first)
     text = "The true class, then the answer and its confidence."
     yield "Worst mistakes", text, figures.worst_mistakes(model, images, first)
+
+
+def _curves(
+    model: Classifier, images: np.ndarray, results: Sequence[Evaluation]
+) -> tuple[Sequence[Evaluation], str]:
+    """Evaluations at several lengths, and a caption that says what they were measured on."""
+    first = results[0]
+    if len(first.accuracy_by_steps) > 1:
+        return results, f"On {first.n_images:,} images."
+    few = balanced(first.labels, max(50, CURVE_PIXELS // math.prod(model._image_shape)), seed=0)
+    test, (_, usual, _, latency) = Dataset(images, first.labels)[few], model._form("fast")
+    steps = [latency + max(1, round(share * (usual - latency))) for share in CURVE_SHARES]
+    # The stock simulators would take longer for a curve than they took for the whole report.
+    stock = [result for result in results if not get_backend(result.backend).is_engine]
+    engines = [result.backend for result in results if result not in stock] or ["fast"]
+    text = f"The lines are on {len(few):,} of the images."
+    if stock:
+        text += " The stock simulators get lines too if several steps are asked for."
+    return [*(measure(model, test, name, steps) for name in engines), *stock], text

@@ -48,7 +48,7 @@ def evaluate(
     labels : one for each image of an array
     backend : where the network runs
     steps : how long an image is shown. Of several lengths, the longest gives the figures and the
-        others add to `accuracy_by_steps`.
+        others add to `accuracy_by_steps` and `costs_by_steps`.
     outliers : a source or arrays of images of none of the classes, which ought to be rejected
     limit : the most images to score, and the most outliers
     include_seen : whether to score images that the model was trained on. If not, they are left

@@ -38,6 +38,7 @@ class Stage(NamedTuple):
 class Cuda(Backend):
     name = "cuda"
     summary = "our Numba engine for the CNN on an NVIDIA GPU; matches fast"
+    is_engine = True
     batch_hint = 2048
 
     @classmethod

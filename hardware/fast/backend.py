@@ -24,6 +24,7 @@ def register_fused_kernel(network_type: type, load: Callable[[Circuit, int, Reco
 class Fast(Backend):
     name = "fast"
     summary = "our Numba engine; matches reference"
+    is_engine = True
     can_learn = True
     thread_safe = True
     batch_hint = 1024

@@ -18,6 +18,7 @@ from scipy.sparse import csr_array
 class FastEmulator(LoihiBackend):
     name = "loihi-fast"
     summary = "our Numba engine on Loihi's integers; bit-exact with loihi"
+    is_engine = True
     thread_safe = True
     batch_hint = 1024
 
