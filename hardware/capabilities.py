@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import nengo
 import numpy as np
+from foveal.hardware.circuit import Inputs, SpikeTrains
 from foveal.hardware.graph import Graph, Layer, refuse
 
 
@@ -11,15 +12,12 @@ from foveal.hardware.graph import Graph, Layer, refuse
 class Capabilities:
     neurons: tuple[type, ...]
     """Exact types, since a subclass may behave in any way."""
-    spike_input: bool = True
-    """Whether the input may be spikes, as well as constant currents."""
     branches: bool = True
     """Whether the layers may branch and loop, or must form a chain."""
 
     def check(self, graph: Graph) -> None:
         """Refuse a graph that needs more, naming the layer."""
-        entry, *inner = graph.layers
-        if not inner:
+        if not (inner := graph.layers[1:]):
             refuse(graph, "has no layer behind the one that the input drives")
         for layer in inner:
             if type(layer.neuron) not in self.neurons:
@@ -30,8 +28,6 @@ class Capabilities:
         for layer in graph.layers:
             if np.any(layer.initial_voltage):
                 refuse(layer, "does not start from rest; set its neurons' initial_state to zeros")
-        if relays_spikes(entry) and not self.spike_input:
-            refuse(entry, "takes spikes, and this backend has only constant currents as input")
         for pre, post in () if self.branches else zip(graph.layers, (*inner, None), strict=True):
             if len(graph.out_of(pre)) != 1 or graph.out_of(pre) != graph.into(post):
                 refuse(pre, "must feed the next layer or the output, and that alone")
@@ -41,3 +37,9 @@ def relays_spikes(layer: Layer) -> bool:
     """Whether a layer passes input spikes on as they are."""
     plain = type(layer.neuron) is nengo.RectifiedLinear
     return plain and bool(np.all(layer.gain == 1) and np.all(layer.bias == 0))
+
+
+def check_input(entry: Layer, inputs: Inputs) -> None:
+    """Our engines give spikes only to a layer that passes them on, and currents only to others."""
+    if (takes_spikes := relays_spikes(entry)) != isinstance(inputs, SpikeTrains):
+        refuse(entry, f"takes {'spikes' if takes_spikes else 'constant currents'} on this backend")

@@ -23,6 +23,15 @@ def trains_from_words(words: np.ndarray, steps: int) -> SpikeTrains:
     return SpikeTrains(bounds[:-1], bounds[1:], neuron, step)
 
 
+def words_from_trains(trains: SpikeTrains, n_words: int, size: int) -> np.ndarray:
+    """The reverse, for any number of steps: (items, words, neurons)."""
+    words = np.zeros((len(trains.start), n_words, size), np.int64)
+    for own, spikes in zip(words, map(slice, trains.start, trains.stop), strict=True):
+        word, bit = np.divmod(trains.step[spikes], WORD_STEPS)
+        np.bitwise_or.at(own, (word, trains.neuron[spikes]), np.int64(1) << bit)
+    return words
+
+
 @kernel
 def _unpack(words: np.ndarray, neuron: np.ndarray, step: np.ndarray) -> None:
     count = 0

@@ -6,9 +6,11 @@ import nengo
 import numpy as np
 from foveal.hardware.circuit import Circuit, add_layer
 from foveal.hardware.neurons import QuantizedLIF
-from foveal.networks.scnn.layers import from_filters, stages
+from foveal.networks.scnn.initial import initial_parameters
+from foveal.networks.scnn.layers import depth, from_filters, stages
 from foveal.networks.scnn.network import running_graph
 from foveal.networks.scnn.parameters import Parameters
+from foveal.networks.scnn.recipe import Recipe
 from hypothesis import strategies as st
 
 NEURON = QuantizedLIF(amplitude=0.01)
@@ -87,3 +89,12 @@ def dense_circuit(
         readout = rng.normal(size=(3, sizes[-1]))
         nengo.Connection(layers[-1].neurons, output, transform=readout, synapse=None)
     return Circuit(network, source, output)
+
+
+def random_spike_cnn(shape=(12, 10, 2), layers="3c3-p2-5c3-p2", input_steps=5, synapse=None):
+    """A low-latency network, and the words of three inputs that may spike at any of its steps."""
+    rng, delays = np.random.default_rng(0), depth(layers) + 1
+    words = rng.integers(2**input_steps, size=(3, *shape)) * (rng.random((3, *shape)) < 0.5)
+    constants = {"neuron": "loihi", "tau_ref": 0, "synapse": 0, "input_synapse": synapse}
+    constants |= {"takes_spikes": True, "steps": input_steps + delays, "settling": delays}
+    return initial_parameters(words, 4, layers, Recipe(), rng, **constants), words

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from foveal.hardware.backend import Backend
-from foveal.hardware.capabilities import Capabilities
-from foveal.hardware.circuit import Inputs, Response, SpikeTrains
+from foveal.hardware.capabilities import Capabilities, check_input, relays_spikes
+from foveal.hardware.circuit import Inputs, Response, SpikeTrains, batch_part, batch_size
 from foveal.hardware.fast.cells import FLOAT_CELLS
 from foveal.hardware.fast.lowering import delay_of, lower, output_links, spike_height
-from foveal.hardware.graph import Graph, Layer, Projection, refuse
+from foveal.hardware.graph import Graph, Layer, Projection
+from foveal.hardware.inputs import words_from_trains
 from foveal.hardware.stock.compat import import_numba_cuda
 
 MAX_WORDS = 2**25
@@ -27,6 +28,7 @@ class Stage(NamedTuple):
 
     layer: Layer
     kernel: Any
+    """None for a layer that passes input spikes on."""
     constants: Any
     gain: Any
     link: Link
@@ -53,7 +55,7 @@ class Cuda(Backend):
 
     @classmethod
     def capabilities(cls) -> Capabilities:
-        return Capabilities(tuple(FLOAT_CELLS), spike_input=False, branches=False)
+        return Capabilities(tuple(FLOAT_CELLS), branches=False)
 
     def _build(self, graph: Graph) -> None:
         self.require()
@@ -63,7 +65,7 @@ class Cuda(Backend):
         self._words = -(-self.steps // WORD)
         fitting = MAX_WORDS // (self._words * sum(self.network.sizes.values()))
         self._capacity = min(max(fitting, 1), self.batch_hint)
-        self._readout = self._link(graph, last)
+        self._readout, self._output_delay = self._link(graph, last), delay_of(last)
         self._stages = [self._stage(graph, layer) for layer in graph.layers]
         shape = (self._capacity, self._words, WORD, graph.n_outputs)
         self._output = self._cuda.device_array(shape, np.float32)
@@ -85,26 +87,20 @@ class Cuda(Backend):
     def _stage(self, graph: Graph, layer: Layer) -> Stage:
         from foveal.hardware.cuda.kernels import layer_kernel
 
-        cell, uptake = lower(graph, layer)
         # The entry layer has no source, and its kernel ignores the link that it is given.
-        link, delay = self._readout, 0
+        link, delay, room = self._readout, 0, self._capacity
         for source in graph.into(layer):
             link, delay = self._link(graph, source), delay_of(source)
-        constants, room = np.broadcast_arrays(*cell), self._capacity
         trains = self._cuda.device_array((room, self._words, layer.size), np.int64)
         counts = self._cuda.device_array(
             (room * (layer.name in self.record.counts), layer.size), np.uint16
         )
-        return Stage(
-            layer,
-            layer_kernel(cell.__class__),
-            self._upload(constants),
-            self._upload(uptake),
-            link,
-            delay,
-            trains,
-            counts,
-        )
+        if relays_spikes(layer):
+            return Stage(layer, None, None, None, link, delay, trains, counts)
+        cell, uptake = lower(graph, layer)
+        constants, gain = self._upload(np.broadcast_arrays(*cell)), self._upload(uptake)
+        kernel = layer_kernel(cell.__class__)
+        return Stage(layer, kernel, constants, gain, link, delay, trains, counts)
 
     def _upload(self, values: Any) -> Any:
         return self._cuda.to_device(np.ascontiguousarray(values, np.float32))
@@ -113,23 +109,27 @@ class Cuda(Backend):
         return sum(self.network.sizes.values()) // 8
 
     def _run(self, inputs: Inputs) -> Response:
-        if isinstance(inputs, SpikeTrains):
-            refuse(self._stages[0].layer, "takes constant currents on this backend")
-        starts = range(0, len(inputs), self._capacity)
+        check_input(self._stages[0].layer, inputs)
+        starts = range(0, batch_size(inputs), self._capacity)
+        parts = (batch_part(inputs, slice(k, k + self._capacity)) for k in starts)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*Grid size")  # a small batch cannot fill the GPU
-            return Response.join([self._present(inputs[k : k + self._capacity]) for k in starts])
+            return Response.join([self._present(part) for part in parts])
 
-    def _present(self, inputs: np.ndarray) -> Response:
+    def _present(self, inputs: Inputs) -> Response:
         from foveal.hardware.cuda.kernels import THREADS, count_spikes, read_out
 
-        items, record = len(inputs), self.record
-        currents, sources, totals = self._upload(inputs), self._stages[0].trains, {}
+        items, record, sources, totals = batch_size(inputs), self.record, self._stages[0].trains, {}
+        if isinstance(inputs, SpikeTrains):
+            sources[:items].copy_to_device(words_from_trains(inputs, *sources.shape[1:]))
+            inputs = np.zeros((1, 1))
+        currents = self._upload(inputs)
         for layer, kernel, constants, gain, link, delay, trains, counts in self._stages:
             grid = (items, -(-layer.size // THREADS))
-            kernel[grid, THREADS](
-                constants, gain, currents, sources, *link, delay, self.steps, trains
-            )
+            if kernel is not None:
+                kernel[grid, THREADS](
+                    constants, gain, currents, sources, *link, delay, self.steps, trains
+                )
             currents, sources = currents[:0], trains
             if record.totals or layer.name in record.counts:
                 totals[layer.name] = self._cuda.to_device(np.zeros(layer.size * record.totals, int))
@@ -140,8 +140,9 @@ class Cuda(Backend):
         )
 
         stages = {stage.layer.name: stage for stage in self._stages}
+        heard = output.copy_to_host().reshape(items, -1, output.shape[3])[:, : self.steps]
         return Response(
-            output.copy_to_host().reshape(items, -1, output.shape[3])[:, : self.steps],
+            np.pad(heard, [(0, 0), (self._output_delay, 0), (0, 0)])[:, : self.steps],
             {name: stages[name].counts[:items].copy_to_host() for name in record.counts},
             {
                 name: self._raster(stages[name].trains[:items].copy_to_host())

@@ -12,10 +12,11 @@ from typing import Any
 
 import numpy as np
 from foveal.hardware.fast.cells import STATES, STEPS
+from foveal.hardware.inputs import WORD_STEPS
 from foveal.hardware.jit import lanes
 from numba import cuda
 
-WORD = 64
+WORD = WORD_STEPS
 THREADS = 128
 DRIVE_SIZE = (WORD + 1) * THREADS
 """With one step more for what a delay carries into the next word."""

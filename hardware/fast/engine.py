@@ -5,7 +5,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
 import numpy as np
-from foveal.hardware.capabilities import relays_spikes
+from foveal.hardware.capabilities import check_input, relays_spikes
 from foveal.hardware.circuit import (
     Inputs,
     Record,
@@ -88,9 +88,7 @@ class Engine:
         self._spike_places, self._spike_column = self._columns(record.spikes)
 
     def run(self, inputs: Inputs) -> Response:
-        if isinstance(inputs, SpikeTrains) != (self._entry_cells is None):
-            wanted = "spikes" if self._entry_cells is None else "constant currents"
-            refuse(self.graph.layers[0], f"takes {wanted} on this backend")
+        check_input(self.graph.layers[0], inputs)
         items, steps = batch_size(inputs), self.steps
         shape = (items, steps + 1, self._output_tile.slot[-1])
         output = aligned_zeros(int(np.prod(shape)), np.float32).reshape(shape)

@@ -111,7 +111,7 @@ def test_spikes_match_bare_nengo(name, kind):
     np.testing.assert_allclose(response.output[1], output, atol=1e-3)
 
 
-@pytest.mark.parametrize("name", [name for name in SIMULATORS if name != "cuda"])
+@pytest.mark.parametrize("name", SIMULATORS)
 def test_spike_trains_as_input(name):
     circuit = dense_circuit(spikes_in=True)
     raster = np.random.default_rng(0).random((3, STEPS, 20)) < 0.1
@@ -124,7 +124,7 @@ def test_spike_trains_as_input(name):
     assert response.counts["l1"][2].sum() == pytest.approx(expected.sum(), rel=0.1)
 
 
-@pytest.mark.parametrize("name", [name for name in SIMULATORS if name != "cuda"])
+@pytest.mark.parametrize("name", SIMULATORS)
 def test_spikes_may_come_in_order_of_time_and_twice(name):
     circuit = dense_circuit(spikes_in=True)
     raster = np.random.default_rng(0).random((1, STEPS, 20)) < 0.3

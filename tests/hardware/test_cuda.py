@@ -4,8 +4,9 @@ from foveal.hardware.circuit import Record
 from foveal.hardware.cuda.backend import Cuda
 from foveal.hardware.fast.backend import Fast
 from foveal.hardware.support.errors import UnsupportedError
+from foveal.networks.scnn.network import running_graph
 
-from tests.circuits import cnn_graph, dense_circuit, random_inputs
+from tests.circuits import cnn_graph, dense_circuit, random_inputs, random_spike_cnn
 
 pytestmark = pytest.mark.skipif(Cuda.missing() is not None, reason="needs an NVIDIA GPU")
 
@@ -34,3 +35,12 @@ def test_it_matches_fast(circuit, steps):
 def test_loops_are_refused():
     with pytest.raises(UnsupportedError, match="layer l0 must feed the next layer"):
         Cuda(dense_circuit(loops=[(1, 1)]), 10)
+
+
+def test_it_matches_fast_on_input_spikes():
+    parameters, words = random_spike_cnn()
+    graph, inputs = running_graph(parameters), parameters.inputs(words, parameters.steps)
+    record = Record(spikes=tuple(graph.sizes))
+    ours, theirs = (kind(graph, parameters.steps, record).run(inputs) for kind in (Cuda, Fast))
+    np.testing.assert_equal(ours.spikes, theirs.spikes)
+    np.testing.assert_allclose(ours.output, theirs.output, atol=1e-4)
