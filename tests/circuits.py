@@ -91,10 +91,10 @@ def dense_circuit(
     return Circuit(network, source, output)
 
 
-def random_spike_cnn(shape=(12, 10, 2), layers="3c3-p2-5c3-p2", input_steps=5, synapse=None):
+def random_spike_cnn(shape=(12, 10, 2), layers="3c3-p2-5c3-p2", input_steps=5):
     """A low-latency network, and the words of three inputs that may spike at any of its steps."""
     rng, delays = np.random.default_rng(0), depth(layers) + 1
     words = rng.integers(2**input_steps, size=(3, *shape)) * (rng.random((3, *shape)) < 0.5)
-    constants = {"neuron": "loihi", "tau_ref": 0, "synapse": 0, "input_synapse": synapse}
+    constants = {"neuron": "loihi", "tau_ref": 0, "synapse": 0}
     constants |= {"takes_spikes": True, "steps": input_steps + delays, "settling": delays}
     return initial_parameters(words, 4, layers, Recipe(), rng, **constants), words

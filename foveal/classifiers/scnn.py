@@ -53,15 +53,15 @@ class SpikingCNN(Classifier):
     encoder : an `Encoder`, the name of one, or a function like `Encoder.encode`
     preset : "default"; "paper" for the paper's encoder and layers whatever the data; or
         "low-latency", in which each cell of the encoder spikes once and the network is trained as
-        spikes, for a few steps. Event recordings always take that one.
+        spikes, for a few steps. It has no `neuron`, `tau_ref` or `synapse` to choose. Event
+        recordings always take this preset.
     layers : such as "32c3-p2-64c3s2-d128". `16c3` is 16 filters of 3x3 and their neurons, `s2`
         after it is a stride, `p2` is an average pool, and `d128` is a dense layer of neurons.
     filters : a short way to give the paper's pattern: (8, 16) means "8c3-p2-16c3-p2"
     grey : whether to turn colour images grey. If not, they train a model that sees colour.
     neuron : "loihi", the default, for Loihi's dynamics; or "lif" for the paper's neuron
     tau_rc, tau_ref : the neuron's membrane time constant and refractory period, in seconds
-    synapse : the synapses' time constant in seconds; by default the best on the validation images.
-        With "low-latency", only the first layer can have one.
+    synapse : the synapses' time constant in seconds; by default the best on the validation images
     epochs : passes over the training images
     learning_rate : the peak of the schedule
     batch_size : the images in each step of learning

@@ -105,7 +105,7 @@ class Lesson:
         log.info("calibrating the spiking network")
         most = affordable_images(parameters, self.unseen)
         if earlier is not None and len(self._held) < ENOUGH_FOR_A_QUANTILE:
-            if synapse is not None and not parameters.takes_spikes:
+            if synapse is not None:
                 parameters = dataclasses.replace(parameters, input_synapse=None, synapse=synapse)
             familiarity = earlier.widened(*observe(parameters, self.varied(None).first(most)))
             return parameters, familiarity, self._held

@@ -131,13 +131,12 @@ def _as_spikes(data: Survey, given: dict[str, Any], scenes: bool) -> Plan:
             f"with {LOW_LATENCY}, spikes take {delays} steps to cross the layers {layers}, and "
             f"steps must be more than that and at most {WORD_STEPS}; not {steps}"
         )
-    if given.get("neuron", "loihi") != "loihi" or given.get("tau_ref"):
+    if given.get("neuron", "loihi") != "loihi" or given.get("tau_ref") or "synapse" in given:
         raise FovealError(
-            f"{LOW_LATENCY} has Loihi's neuron, with no refractory period; "
-            "leave out neuron and tau_ref"
+            f"{LOW_LATENCY} has Loihi's neuron, with no refractory period and no synapse; "
+            "leave out neuron, tau_ref and synapse"
         )
-    constants = {"tau_rc": TAU_RC} | _neuron(given) | {"tau_ref": 0.0, "synapse": 0.0}
-    constants |= {"input_synapse": given.get("synapse"), "takes_spikes": True}
+    constants = _neuron(given) | {"tau_ref": 0.0, "synapse": 0.0, "takes_spikes": True}
     constants |= {"steps": steps, "settling": delays}
 
     batch_size = _batch_size(data, given)

@@ -63,8 +63,7 @@ def inherit(given: dict[str, Any], start: "SpikingCNN") -> dict[str, Any]:
                 f"the model to start from was trained as rates, and cannot go on as {LOW_LATENCY}"
             )
         return given | fixed
-    usual = {"steps": start.parameters_.steps, "synapse": start.parameters_.input_synapse}
-    return usual | given | fixed | {"preset": LOW_LATENCY}
+    return {"steps": start.parameters_.steps} | given | fixed | {"preset": LOW_LATENCY}
 
 
 def needs_only_tuning(start: "SpikingCNN", data: Dataset, classes: np.ndarray) -> bool:
@@ -86,7 +85,5 @@ def carry_over(start: "SpikingCNN", classes: np.ndarray, plan: Plan, seed: int) 
     reader = own.stages[-1]._replace(filters=len(classes))
     fresh = initial_readout(reader, plan.recipe, np.random.default_rng(seed))
     readout = np.where(np.c_[rows >= 0], own.readout[rows], fresh)
-    if own.takes_spikes:
-        return replace(own, readout=readout, **plan.constants)
-    settling = own.settling * plan.steps // own.steps
+    settling = own.settling if own.takes_spikes else own.settling * plan.steps // own.steps
     return replace(own, readout=readout, steps=plan.steps, settling=settling)

@@ -10,7 +10,6 @@ from foveal.networks.scnn.layers import Stage, stages
 from foveal.networks.scnn.parameters import DT, SPIKE_HEIGHT, TAU_RC, Parameters, average_pool
 from foveal.networks.scnn.recipe import Recipe
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.signal import lfilter
 
 INPUT_CURRENT = 6.0
 """What a typical input gives its neuron. Less makes the first spikes late and few."""
@@ -66,9 +65,8 @@ def _scaled_as_rates(drawn: Parameters, inputs: np.ndarray, recipe: Recipe) -> P
 
 def _scaled_as_spikes(drawn: Parameters, words: np.ndarray, recipe: Recipe) -> Parameters:
     """Wherever spikes arrive, a step moves a channel's voltage by about the recipe's spread."""
-    neuron, steps, decay = drawn.neuron_type, drawn.input_steps, drawn.input_decay
-    spikes = np.array([words >> step & 1 for step in range(steps)], np.float32)
-    source, kernels = lfilter([1 - decay], [1, -decay], SPIKE_HEIGHT * spikes, axis=0), []
+    neuron, steps, kernels = drawn.neuron_type, drawn.input_steps, []
+    source = SPIKE_HEIGHT * np.array([words >> step & 1 for step in range(steps)], np.float32)
     for stage, kernel in zip(drawn.stages, drawn.kernels, strict=False):
         # Spikes are never negative, so a filter whose sum is far from 0 would fire never or always.
         if kernel[..., 0].size >= LEAST_CENTRED:
@@ -77,11 +75,9 @@ def _scaled_as_spikes(drawn: Parameters, words: np.ndarray, recipe: Recipe) -> P
         squares, reached = np.square(current).sum((0, 1, 2)), np.count_nonzero(current, (0, 1, 2))
         scale = recipe.spread / neuron.leak(DT) / np.sqrt((squares + 1) / (reached + 1))
         kernels.append((kernel * scale).astype(np.float32))
-        source, state = (
-            np.empty((steps, current.size // steps)),
-            np.zeros((2, current.size // steps)),
-        )
-        for now, output in zip((current * scale).reshape(steps, -1), source, strict=True):
+        currents = (current * scale).reshape(steps, -1)
+        source, state = np.empty_like(currents), np.zeros((2, currents.shape[1]))
+        for now, output in zip(currents, source, strict=True):
             neuron.step(DT, now, output, *state)
     return replace(drawn, kernels=tuple(kernels))
 

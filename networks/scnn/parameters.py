@@ -73,8 +73,8 @@ class Parameters(ReadOnly):
     takes_spikes: bool = False
     """Whether the input is spikes, and not constant currents.
 
-    Every projection then takes one step, and `settling` is their number. Only the first has a
-    synapse that lasts. The voltage has no floor, as in NIR.
+    Every projection then takes one step, and `settling` is their number. There are no biases and no
+    synapses that last, and the voltage has no floor.
     """
 
     def __post_init__(self) -> None:
@@ -85,7 +85,9 @@ class Parameters(ReadOnly):
         check_count("settling", self.settling, least=0)
         if self.takes_spikes:
             check_count("steps", self.steps, least=self.settling + 1)
-        for synapse in {self.synapse, self.input_synapse} - {None, 0}:
+            if any(map(np.any, (*self.biases, self.synapse, self.input_synapse))):
+                raise FovealError("a network that was trained as spikes has no biases or synapses")
+        for synapse in () if self.takes_spikes else {self.synapse, self.input_synapse} - {None}:
             check_positive("synapse", synapse)
         *hidden, last = self.stages
         wanted = [stage.kernel_shape for stage in hidden] + [(stage.filters,) for stage in hidden]
@@ -109,11 +111,6 @@ class Parameters(ReadOnly):
     def input_steps(self) -> int:
         """How many of the first steps carry input spikes. It is 0 for constant currents."""
         return self.steps - self.settling if self.takes_spikes else 0
-
-    @property
-    def input_decay(self) -> float:
-        """The share of the first layer's current that is left after a step."""
-        return math.exp(-DT / self.input_synapse) if self.input_synapse else 0.0
 
     @property
     def output_delay(self) -> int:

@@ -47,11 +47,12 @@ class SpikeDescent(Descent):
     def spikes(self, inputs: Any) -> list[Any]:
         """Of each layer behind the input, from its first step on: (steps, items, *its shape)."""
         import tensorflow as tf
-        from foveal.networks.scnn.surrogate import filtered, firing
+        from foveal.networks.scnn.surrogate import firing
 
         own = self._template
         steps, leak = own.input_steps, own.neuron_type.leak(DT)
-        layers = [filtered(inputs, steps, own.input_decay)]
+        bits = tf.bitwise.bitwise_and(inputs, 1 << np.arange(steps).reshape(-1, 1, 1, 1, 1))
+        layers = [tf.cast(bits != 0, tf.float32)]
         for stage, kernel in zip(own.stages, self._scaled_kernels(), strict=False):
             # The steps go side by side in the batch, so that one call convolves them all.
             drive = weigh(stage, _pooled(layers[-1], stage), kernel * (leak * SPIKE_HEIGHT))

@@ -44,14 +44,3 @@ def firing(leak: float) -> Callable[[Any], Any]:
         return spikes, lambda upstream: backward(voltages, upstream)
 
     return fire
-
-
-@compiled
-def filtered(words: Any, steps: int, decay: float) -> Any:
-    """Input spikes behind a low-pass synapse, from a word of spikes for each neuron."""
-
-    def step(current: Any, number: Any) -> Any:
-        spiked = tf.bitwise.bitwise_and(tf.bitwise.right_shift(words, number), 1)
-        return decay * current + (1 - decay) * tf.cast(spiked, tf.float32)
-
-    return tf.scan(step, tf.range(steps, dtype=words.dtype), tf.zeros(words.shape))
