@@ -19,17 +19,16 @@ class Descent(ABC):
 
     form: ClassVar[str]
     """What the neurons put out while they are trained: "rates" or "spikes"."""
+    _optimizer: Any
+    _variables: list[Any]
+    """The optimizer's, and any others that change during training."""
 
-    def __init__(
-        self, parameters: Parameters, recipe: Recipe, optimizer: Any, others: list[Any]
-    ) -> None:
-        """`others` are the variables that change during training without being learned."""
+    def __init__(self, parameters: Parameters, recipe: Recipe) -> None:
         import tensorflow as tf
 
         self.seconds = 0.0
         """Spent on steps, the first of which also builds the graph."""
-        self._template, self._recipe, self._optimizer = parameters, recipe, optimizer
-        self._variables = [*optimizer.variables, *others]
+        self._template, self._recipe = parameters, recipe
         self._forward = tf.function(self._respond, autograph=False)
         self._descend = tf.function(self._follow_gradient, autograph=False)
 

@@ -28,6 +28,7 @@ class RateDescent(Descent):
         from foveal.networks.scnn.dl_builders import shortcuts
         from foveal.networks.scnn.optimizer import Optimizer
 
+        super().__init__(parameters, recipe)
         self._phase: Phase = "answering"
         self._random = tf.random.Generator.from_seed(seed % 2**63)
         kind = Normalised if recipe.normalise else Biased
@@ -61,12 +62,10 @@ class RateDescent(Descent):
         )
         others = [self._readout, *(weight for each in self._currents for weight in each.weights)]
         moments = (moment for each in self._currents for moment in each.moments)
-        super().__init__(
-            parameters,
-            recipe,
-            Optimizer(self._kernels, others, recipe, total_steps, keep_size=recipe.normalise),
-            [*moments, self._random.state],
+        self._optimizer = Optimizer(
+            self._kernels, others, recipe, total_steps, keep_size=recipe.normalise
         )
+        self._variables = [*self._optimizer.variables, *moments, self._random.state]
 
     def __exit__(self, *_: object) -> None:
         self._simulator.close()

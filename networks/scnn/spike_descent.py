@@ -30,13 +30,14 @@ class SpikeDescent(Descent):
         tf = import_tensorflow()
         from foveal.networks.scnn.optimizer import Optimizer
 
+        super().__init__(parameters, recipe)
         self._kernels = [tf.Variable(kernel) for kernel in parameters.kernels]
         # Muon turns a kernel, and a gain for each channel sets how far it is from its threshold.
         self._log_gains = [tf.Variable(tf.zeros(kernel.shape[-1])) for kernel in self._kernels]
         self._readout = tf.Variable(np.tile(parameters.readout, (1 + recipe.mirror, 1)))
         others = [self._readout, *self._log_gains]
-        optimizer = Optimizer(self._kernels, others, recipe, total_steps, keep_size=True)
-        super().__init__(parameters, recipe, optimizer, [])
+        self._optimizer = Optimizer(self._kernels, others, recipe, total_steps, keep_size=True)
+        self._variables = self._optimizer.variables
 
     @property
     def parameters(self) -> Parameters:

@@ -40,7 +40,7 @@ def firing(leak: float) -> Callable[[Any], Any]:
 
     @tf.custom_gradient
     def fire(drive: Any) -> tuple[Any, Callable[[Any], Any]]:
-        voltages, spikes = forward(drive)
+        voltages, spikes = forward(tf.stop_gradient(drive))
         return spikes, lambda upstream: backward(voltages, upstream)
 
     return fire
