@@ -103,6 +103,18 @@ def test_files_of_format_1_keep_their_probabilities_and_unfamiliarity(name, digi
         assert np.isclose(given, expected[name], atol=1e-4).all(axis=1).sum() >= 36
 
 
+def test_a_file_of_format_2_keeps_its_answers_and_goes_on_learning(digits):
+    """0.3.0 wrote it after a warm start, whose default tau_rc gave way to the first model's."""
+    folder = Path(__file__).with_name("format-2")
+    model = foveal.load(folder / "scnn.npz")
+    with np.load(folder / "on-loihi.npz") as saved:
+        images, expected = saved["images"], saved["answers"]
+    answers = model.classify(images, backend="loihi-fast")
+    given = np.column_stack([answers.probabilities, answers.unfamiliarity])
+    assert np.isclose(given, expected, atol=1e-4).all(axis=1).sum() >= 36
+    assert model.fit(images, digits[1].limit(40).labels).parameters_.tau_rc == 0.03
+
+
 @pytest.mark.parametrize("name", ["digits", "digits-small", "digits-stdp"])
 def test_shipped_models(name, digits):
     model, few = foveal.load(name), digits[1].limit(300)
