@@ -17,6 +17,12 @@ from foveal.networks.scnn.recipe import Recipe
 
 PENALISED_NEURONS = 10
 """The penalty is on the spikes of this many neurons, at the network's mean."""
+WEIGHT_NOISE = 6 / 255
+"""How far weights are shaken in training, as a share of their kernel's largest.
+
+Loihi rounds them by up to 1/255. Without noise, many sums of weights settle right at the threshold,
+and that rounding would decide whether they spike.
+"""
 
 
 class SpikeDescent(Descent):
@@ -37,7 +43,8 @@ class SpikeDescent(Descent):
         self._readout = tf.Variable(np.tile(parameters.readout, (1 + recipe.mirror, 1)))
         others = [self._readout, *self._log_gains]
         self._optimizer = Optimizer(self._kernels, others, recipe, total_steps, keep_size=True)
-        self._variables = self._optimizer.variables
+        self._random = tf.random.Generator.from_seed(seed % 2**63)
+        self._variables = [*self._optimizer.variables, self._random.state]
 
     @property
     def parameters(self) -> Parameters:
@@ -45,7 +52,7 @@ class SpikeDescent(Descent):
         readout = self._readout.numpy()[: len(self._template.readout)]
         return replace(self._template, kernels=kernels, readout=readout)
 
-    def spikes(self, inputs: Any) -> list[Any]:
+    def spikes(self, inputs: Any, phase: Phase = "answering") -> list[Any]:
         """Of each layer behind the input, from its first step on: (steps, items, *its shape)."""
         import tensorflow as tf
         from foveal.networks.scnn.surrogate import firing
@@ -55,6 +62,9 @@ class SpikeDescent(Descent):
         bits = tf.bitwise.bitwise_and(inputs, 1 << np.arange(steps).reshape(-1, 1, 1, 1, 1))
         layers = [tf.cast(bits != 0, tf.float32)]
         for stage, kernel in zip(own.stages, self._scaled_kernels(), strict=False):
+            if phase == "learning":
+                reach = WEIGHT_NOISE * tf.stop_gradient(tf.reduce_max(tf.abs(kernel)))
+                kernel += reach * self._random.uniform(kernel.shape, -1, 1)
             # The steps go side by side in the batch, so that one call convolves them all.
             drive = weigh(stage, _pooled(layers[-1], stage), kernel * (leak * SPIKE_HEIGHT))
             spikes = firing(leak)(tf.reshape(drive, (steps, -1)))
@@ -69,7 +79,7 @@ class SpikeDescent(Descent):
     def _respond(self, inputs: Any, phase: Phase) -> tuple[Any, Any]:
         import tensorflow as tf
 
-        layers, last = self.spikes(inputs), self._template.stages[-1]
+        layers, last = self.spikes(inputs, phase), self._template.stages[-1]
         rates = SPIKE_HEIGHT * _pooled(tf.reduce_mean(layers[-1], axis=0), last)
         logits = tf.matmul(
             tf.reshape(rates, (inputs.shape[0], -1)), self._readout, transpose_b=True
