@@ -29,7 +29,7 @@ LOW_LATENCY_BLOCKS = ("16c3", "32c3", "64c3")
 SCENE_PRODUCTS = 9e12
 """The multiplications that the forward passes over all epochs may take by default."""
 MOST_EPOCHS = 50
-DIGIT_STEPS, INPUT_STEPS = 5, 8
+DIGIT_STEPS, INPUT_STEPS = 2, 8
 """The steps that carry input spikes: for digits, and for anything else."""
 FINE_EPOCHS = 10
 TRANSFER_RATE = 0.3
@@ -147,7 +147,7 @@ def _as_spikes(data: Survey, given: dict[str, Any], scenes: bool) -> Plan:
     recipe = Recipe(
         batch_size,
         _muon_rate(data, epochs, batch_size),
-        spike_penalty=0.04 if data.are_digits else 0.01,
+        spike_penalty=0.02 if data.are_digits else 0.01,
         orthogonalise=True,
     )
     return Plan(encoder, layers, epochs, None, recipe, constants)
