@@ -5,6 +5,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
 import numpy as np
+from foveal.hardware.backend import MAX_STEPS
 from foveal.hardware.capabilities import check_input, relays_spikes
 from foveal.hardware.circuit import (
     Inputs,
@@ -16,7 +17,7 @@ from foveal.hardware.circuit import (
 )
 from foveal.hardware.fast import kernel
 from foveal.hardware.fast.cells import STATES
-from foveal.hardware.fast.lowering import delay_of, lower, output_links, spike_height
+from foveal.hardware.fast.lowering import delay_of, echoes, lower, output_links, spike_height
 from foveal.hardware.fast.wiring import (
     Patch,
     WiringBuilder,
@@ -50,6 +51,8 @@ class Core(NamedTuple):
     entry_dtype: DTypeLike
     output_delay: int = 0
     """The least number of steps that a spike takes to reach the output."""
+    residue: int = 0
+    """The further steps for which a synapse of no duration still gives some current."""
 
 
 class Workspace(NamedTuple):
@@ -72,10 +75,13 @@ class Engine:
             self._entry_gain = uptake.astype(core.entry_dtype)
         self._n_outputs = graph.n_outputs
         self._output_tile = single_tile(self._n_outputs)
+        cells = self._spread(inner, core.cells, core.dtype)
         self._program = kernel.Program(
             tiles,
             entry.shape[0],
-            self._spread(inner, core.cells, core.dtype),
+            cells,
+            self._shared_slots(cells),
+            self._windows(),
             *wire_layers(tiles, core.patches, core.dtype),
             self._wire_output(),
         )
@@ -120,6 +126,7 @@ class Engine:
     def final_state(self, item: Inputs) -> Any:
         """The state of all neurons, in order, after a batch of one."""
         self._idle = SimpleQueue()
+        self._idle.put(self._new_workspace(keeps_state=True))
         self.run(item)
         state = self._idle.get().scratch.state
         slots = slots_of(self.tiles, np.arange(self.tiles.first[-1]))
@@ -151,6 +158,27 @@ class Engine:
                 values[slots] = given
         return spread
 
+    def _shared_slots(self, cells: Any) -> np.ndarray:
+        """For each tile, the slot of the first tile that has the same constants."""
+        slots = self.tiles.slot[:-1].copy()
+        firsts: dict[tuple[Any, ...], int] = {}
+        for tile, own in enumerate(map(slice, self.tiles.slot[:-1], self.tiles.slot[1:])):
+            is_entry = tile < self.graph.layers[0].shape[0]
+            arrays = (self._entry_cells or ()) if is_entry else cells
+            key = is_entry, *(values[own].tobytes() for values in arrays)
+            slots[tile] = firsts.setdefault(key, own.start)
+        return slots
+
+    def _windows(self) -> kernel.Windows:
+        start = np.zeros(len(self.tiles.first) - 1, np.intp)
+        overrun = np.full_like(start, MAX_STEPS)
+        for layer, window in echoes(self.graph, self._core.residue).items():
+            own = self.graph.neurons[layer]
+            # A tile that also holds other layers lies in a loop, and goes through every step.
+            within = (self.tiles.first[:-1] >= own.start) & (self.tiles.first[1:] <= own.stop)
+            start[within], overrun[within] = window
+        return kernel.Windows(start, overrun)
+
     def _wire_output(self) -> kernel.Wiring:
         builder = WiringBuilder(self.tiles, self._output_tile, np.float32)
         for link in output_links(self.graph):
@@ -177,7 +205,7 @@ class Engine:
             places[name] = slice(own.start + shift, own.stop + shift)
         return places, column
 
-    def _new_workspace(self) -> Workspace:
+    def _new_workspace(self, keeps_state: bool = False) -> Workspace:
         widest, most = int(np.diff(self.tiles.slot).max()), int(self.tiles.first[-1]) * self.steps
         if most >= 2**32:  # the kernel numbers spikes in 32 bits
             raise FovealError(f"the engine runs under {2**32:,} neuron steps; use fewer steps")
@@ -187,7 +215,8 @@ class Engine:
         def scratch(cells: Any) -> kernel.Scratch:
             size, dtype, state = cells[0].size, cells[0].dtype, STATES[type(cells)]
             return kernel.Scratch(
-                state._make(aligned_zeros(size, dtype) for _ in state._fields),
+                state._make(aligned_zeros(size + kernel.GROUP, dtype) for _ in state._fields),
+                keeps_state,
                 aligned_zeros((self.steps + 1) * widest, dtype),
                 np.zeros(size // kernel.GROUP, bool),
             )

@@ -3,7 +3,8 @@
 Neurons are cut into tiles, as a rule one row of a layer each. A tile is finished for all steps
 before the next is begun: the spikes of its sources are added into a buffer of drive per step, then
 its neurons run through time with their state in registers. Neurons that no spike reaches are
-skipped, once they have been seen to stay silent on their own.
+skipped, once they have been seen to stay silent on their own. So are the steps at which a tile is
+known to be idle.
 """
 
 from typing import Any, NamedTuple
@@ -47,11 +48,22 @@ class Wiring(NamedTuple):
     weights: np.ndarray
 
 
+class Windows(NamedTuple):
+    """Per tile, the steps outside which it neither gets drive nor spikes."""
+
+    start: np.ndarray
+    overrun: np.ndarray
+    """How many steps it may go on for after the last input spike."""
+
+
 class Program(NamedTuple):
     tiles: Tiles
     n_entry_tiles: int
     cells: Any
     """The constants of the neurons behind the entry layer."""
+    cell_slot: np.ndarray
+    """Where each tile's constants start. Tiles with equal ones share them, to stay in cache."""
+    windows: Windows
     forward: Wiring
     feedback: Wiring
     """Links from a tile to itself."""
@@ -72,6 +84,9 @@ class Spikes(NamedTuple):
 
 class Scratch(NamedTuple):
     state: Any
+    """It ends in one more group, which is always at rest."""
+    keeps_state: bool
+    """Whether the state must be written after the last step too."""
     drive: np.ndarray
     dormant: np.ndarray
     """Which groups are known never to spike unless they are driven."""
@@ -125,8 +140,8 @@ def deliver_spikes(
 
 
 @inline
-def is_driven(drive: np.ndarray, at: int, width: int, steps: int) -> bool:
-    for step in range(steps):  # noqa: SIM110 - Numba compiles no generators
+def is_driven(drive: np.ndarray, at: int, width: int, start: int, stop: int) -> bool:
+    for step in range(start, stop):  # noqa: SIM110 - Numba compiles no generators
         if as_bits(load(drive, step * width + at, GROUP) != 0):
             return True
     return False
@@ -134,16 +149,28 @@ def is_driven(drive: np.ndarray, at: int, width: int, steps: int) -> bool:
 
 @inline
 def integrate(
-    cells: Any, scratch: Scratch, slot: int, width: int, start: int, stop: int, words: np.ndarray
+    program: Program,
+    cells: Any,
+    tile: int,
+    scratch: Scratch,
+    start: int,
+    stop: int,
+    in_loop: bool,
+    words: np.ndarray,
 ) -> int:
-    """Advance a tile over some steps, clearing the drive. Returns how many words hold spikes."""
-    n_words = 0
+    """Advance a tile over some steps, clearing the drive. Returns how many words hold spikes.
+
+    It starts from rest, unless it is `in_loop` and so goes on from the step before.
+    """
+    slot, cell_slot, n_words = program.tiles.slot[tile], program.cell_slot[tile], 0
+    width, rest = program.tiles.slot[tile + 1] - slot, len(scratch.state[0]) - GROUP
     for group in range(width // GROUP):
         at, earlier = group * GROUP, n_words
-        undriven = stop - start > 1 and not is_driven(scratch.drive, at, width, stop)
+        undriven = not in_loop and not is_driven(scratch.drive, at, width, start, stop)
         if undriven and scratch.dormant[slot // GROUP + group]:
             continue
-        cell, state = load(cells, slot + at, GROUP), load(scratch.state, slot + at, GROUP)
+        cell = load(cells, cell_slot + at, GROUP)
+        state = load(scratch.state, slot + at if in_loop and start else rest, GROUP)
         for step in range(start, stop):
             drive = load(scratch.drive, step * width + at, GROUP)
             store(scratch.drive, step * width + at, zeros_like(drive))
@@ -151,7 +178,8 @@ def integrate(
             # Always written and seldom kept: a branch here would be mispredicted.
             words[np.uintp(n_words)] = step << 48 | group << 32 | as_bits(spiked)
             n_words += as_bits(spiked) != 0
-        store(scratch.state, slot + at, state)
+        if in_loop or scratch.keeps_state:
+            store(scratch.state, slot + at, state)
         if undriven and n_words == earlier:
             scratch.dormant[slot // GROUP + group] = True
     return n_words
@@ -175,29 +203,25 @@ def collect_spikes(spikes: Spikes, n_words: int, n_spikes: int) -> int:
 
 
 @inline
-def come_to_rest(state: Any, slot: int, width: int) -> None:
-    for values in state:
-        for at in range(slot, slot + width, VECTOR):
-            store(values, at, zeros_like(load(values, at, VECTOR)))
-
-
-@inline
-def run_tile(program: Program, tile: int, scratch: Scratch, spikes: Spikes, steps: int) -> None:
-    slot = program.tiles.slot[tile]
-    width = program.tiles.slot[tile + 1] - slot
+def run_tile(
+    program: Program, tile: int, scratch: Scratch, spikes: Spikes, steps: int, last_input: int
+) -> None:
+    width = program.tiles.slot[tile + 1] - program.tiles.slot[tile]
     feedback = range(program.feedback.bounds[tile], program.feedback.bounds[tile + 1])
-    come_to_rest(scratch.state, slot, width)
+    start, stop = program.windows.start[tile], last_input + 1 + program.windows.overrun[tile]
     deliver_spikes(program.forward, tile, spikes, scratch.drive, width)
 
-    n_spikes = spikes.bounds[tile]
-    stride = 1 if len(feedback) else steps
-    for step in range(0, steps, stride):
-        n_words = integrate(program.cells, scratch, slot, width, step, step + stride, spikes.words)
+    n_spikes, in_loop, end = spikes.bounds[tile], len(feedback) > 0, min(stop, steps)
+    stride = 1 if in_loop else max(end - start, 1)
+    for step in range(start, end, stride):
+        n_words = integrate(
+            program, program.cells, tile, scratch, step, step + stride, in_loop, spikes.words
+        )
         earlier, n_spikes = n_spikes, collect_spikes(spikes, n_words, n_spikes)
         for link in feedback:
             deliver_link(program.feedback, link, spikes, earlier, n_spikes, scratch.drive, width)
     spikes.bounds[tile + 1] = n_spikes
-    for at in range(steps * width, (steps + 1) * width):  # what came too late to count
+    for at in range(steps * width, (steps + (stop > steps)) * width):  # what came too late to count
         scratch.drive[at] = 0
 
 
@@ -221,12 +245,17 @@ def record_spikes(tiles: Tiles, recording: Recording, item: int, spikes: Spikes)
 
 @inline
 def respond(
-    program: Program, scratch: Scratch, spikes: Spikes, recording: Recording, item: int
+    program: Program,
+    scratch: Scratch,
+    spikes: Spikes,
+    recording: Recording,
+    item: int,
+    last_input: int,
 ) -> None:
-    """Run everything behind the entry layer, whose spikes are in place."""
+    """Run everything behind the entry layer, whose spikes are in place and end at `last_input`."""
     steps = recording.spikes.shape[1]
     for tile in range(program.n_entry_tiles, len(program.tiles.first) - 1):
-        run_tile(program, tile, scratch, spikes, steps)
+        run_tile(program, tile, scratch, spikes, steps, last_input)
     deliver_spikes(program.readout, 0, spikes, recording.output[item], recording.output.shape[2])
     record_spikes(program.tiles, recording, item, spikes)
 
@@ -243,15 +272,15 @@ def run_currents(
     tiles, steps = program.tiles, recording.spikes.shape[1]
     for item in range(len(currents)):
         for tile in range(program.n_entry_tiles):
-            slot, first = tiles.slot[tile], tiles.first[tile]
-            width = tiles.slot[tile + 1] - slot
-            come_to_rest(entry.scratch.state, slot, width)
+            first = tiles.first[tile]
             # The entry layer's synapse never decays, so it holds what the first step gives it.
             for neuron in range(first, tiles.first[tile + 1]):
                 entry.scratch.drive[neuron - first] = entry.gain[neuron] * currents[item, neuron]
-            n_words = integrate(entry.cells, entry.scratch, slot, width, 0, steps, spikes.words)
+            n_words = integrate(
+                program, entry.cells, tile, entry.scratch, 0, steps, False, spikes.words
+            )
             spikes.bounds[tile + 1] = collect_spikes(spikes, n_words, spikes.bounds[tile])
-        respond(program, scratch, spikes, recording, item)
+        respond(program, scratch, spikes, recording, item, steps - 1)
 
 
 @kernel
@@ -260,11 +289,13 @@ def run_spike_trains(
 ) -> None:
     for item in range(len(trains.start)):
         start = given = trains.start[item]
+        last_input = 0
         for tile in range(program.n_entry_tiles):
             first, last = program.tiles.first[tile], program.tiles.first[tile + 1]
             while given < trains.stop[item] and trains.neuron[given] < last:
                 spikes.step[given - start] = trains.step[given]
                 spikes.neuron[given - start] = trains.neuron[given] - first
+                last_input = max(last_input, int(trains.step[given]))
                 given += 1
             spikes.bounds[tile + 1] = given - start
-        respond(program, scratch, spikes, recording, item)
+        respond(program, scratch, spikes, recording, item, last_input)

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from foveal.hardware.capabilities import relays_spikes
 from foveal.hardware.fast.cells import FLOAT_CELLS
 from foveal.hardware.graph import Graph, Layer, Projection, refuse
 
@@ -44,3 +45,19 @@ def output_links(graph: Graph) -> list[Projection]:
         if link.tau:
             refuse(link.pre, "must reach the output without a synapse, or with one of no duration")
     return links
+
+
+def echoes(graph: Graph, residue: int) -> dict[Layer, tuple[int, int]]:
+    """The fewest and the most steps from an input spike to a spike that it causes in each layer.
+
+    That is known only for layers that rest until spikes arrive and fall silent when those end. They
+    have no bias, no loop and no synapse that lasts, except for a `residue` of some steps.
+    """
+    entry, *inner = graph.layers
+    found = {entry: (0, 0)} if relays_spikes(entry) else {}
+    for layer in inner:
+        links = graph.into(layer)
+        if links and not np.any(layer.bias) and all(e.tau == 0 and e.pre in found for e in links):
+            fewest, most = zip(*(found[link.pre] for link in links), strict=True)
+            found[layer] = min(fewest) + 1, max(most) + 1 + residue
+    return found

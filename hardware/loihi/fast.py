@@ -43,8 +43,9 @@ def load_engine(
     deployment: Deployment, steps: int, record: Record, cell: Any = Compartment
 ) -> Engine:
     cells = [cell(*_constants(deployment, layer)) for layer in deployment.blocks]
-    # The host computes in double precision, and hears from the chip one step late.
-    core = Core(cells, _patches(deployment), np.int32, entry_dtype=np.float64, output_delay=1)
+    # The host computes in double precision, and hears from the chip one step late. The chip's
+    # quickest synapse keeps a 4096th of its current for a step.
+    core = Core(cells, _patches(deployment), np.int32, np.float64, output_delay=1, residue=1)
     return Engine(deployment.graph, core, steps, record)
 
 

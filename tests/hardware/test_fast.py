@@ -3,8 +3,10 @@ from dataclasses import replace
 import nengo
 import numpy as np
 import pytest
-from foveal.hardware.circuit import Circuit, Record, add_layer
+from foveal.hardware import get_backend
+from foveal.hardware.circuit import Circuit, Record, SpikeTrains, add_layer
 from foveal.hardware.fast.backend import Fast
+from foveal.hardware.graph import Graph, Layer, Projection
 from foveal.hardware.neurons import QuantizedLIF
 from foveal.hardware.stock.reference import Reference
 from foveal.hardware.support.errors import UnsupportedError
@@ -102,3 +104,25 @@ def changed(change):
 def test_what_it_cannot_run_is_refused_by_name(circuit, message):
     with pytest.raises(UnsupportedError, match=message):
         Fast(circuit(), 10)
+
+
+@pytest.mark.parametrize("steps", [1, 3, 7, 14])
+def test_idle_steps_are_skipped_without_changing_a_spike(steps):
+    """The third layer has a bias and so is never idle, and the second has two paths to it."""
+    rng = np.random.default_rng(0)
+    neuron = QuantizedLIF(tau_ref=0, min_voltage=-np.inf)
+    layers = [Layer("input", (2, 1, 20), nengo.RectifiedLinear(), 1, 0)]
+    layers += [Layer(f"l{k}", (2, 1, 20), neuron, 2, bias) for k, bias in enumerate((0, 0, 9, 0))]
+    links = [
+        Projection(layers[pre], layers[post], rng.normal(0, 0.003, (40, 40)), tau=0)
+        for pre, post in ((0, 1), (1, 2), (0, 2), (2, 3), (3, 4))
+    ]
+    graph = Graph(tuple(layers), (*links, Projection(layers[2], None, np.eye(40), tau=0)))
+    raster = rng.random((4, steps, 40)) < 0.3
+    raster &= np.arange(steps)[:, None] < np.array([4, 0, 1, steps])[:, None, None]
+    inputs, record = SpikeTrains.from_raster(raster), Record(spikes=tuple(graph.sizes))
+    for ours, stock in (("fast", "reference"), ("loihi-fast", "loihi")):
+        given, expected = (get_backend(b)(graph, steps, record).run(inputs) for b in (ours, stock))
+        np.testing.assert_equal(given.spikes, expected.spikes)
+        np.testing.assert_allclose(given.output, expected.output)
+        assert steps < 7 or all(spikes.any() for spikes in expected.spikes.values())
