@@ -1,6 +1,5 @@
 """What defines a spiking CNN."""
 
-import functools
 import math
 from dataclasses import dataclass
 from numbers import Real
@@ -11,6 +10,7 @@ from foveal.hardware.backend import MAX_STEPS
 from foveal.hardware.circuit import Inputs
 from foveal.hardware.graph import Shape
 from foveal.hardware.inputs import WORD_STEPS, trains_from_words
+from foveal.hardware.jit.compiling import kernel
 from foveal.hardware.neurons import QuantizedLIF
 from foveal.hardware.support.errors import FovealError, check_count, check_positive, look_up
 from foveal.hardware.support.read_only import ReadOnly
@@ -145,9 +145,27 @@ class Parameters(ReadOnly):
 def average_pool(values: np.ndarray, shape: Shape, window: int) -> np.ndarray:
     """Some items' values over a layer of `shape`, as means (items, rows, columns, channels)."""
     down, across = (min(window, side) for side in shape[:2])
-    grid = values.reshape(-1, *shape)[:, : shape[0] // down * down, : shape[1] // across * across]
-    # Adding strided views is several times quicker than a mean over axes of their own.
-    add = functools.partial(np.add, dtype=np.float32)
-    grid = functools.reduce(add, (grid[:, k::down] for k in range(down)))
-    grid = functools.reduce(add, (grid[:, :, k::across] for k in range(across)))
-    return np.divide(grid, down * across, dtype=np.float32)
+    grid = np.ascontiguousarray(values).reshape(-1, shape[0], shape[1] * shape[2])
+    means = np.zeros((len(grid), shape[0] // down, shape[1] // across, shape[2]), np.float32)
+    _pool(grid, down, across, np.empty(grid.shape[2], np.float32), means)
+    return means
+
+
+@kernel
+def _pool(grid: np.ndarray, down: int, across: int, line: np.ndarray, means: np.ndarray) -> None:
+    """Whole rows are added first, since those are the longest runs in memory."""
+    items, rows, columns, channels = means.shape
+    for item in range(items):
+        for row in range(rows):
+            for k in range(len(line)):
+                line[k] = grid[item, row * down, k]
+            for lower in range(row * down + 1, (row + 1) * down):
+                for k in range(len(line)):
+                    line[k] += np.float32(grid[item, lower, k])
+            for column in range(columns):
+                mean = means[item, row, column]
+                for pixel in range(column * across, (column + 1) * across):
+                    for k in range(channels):
+                        mean[k] += line[np.uintp(pixel * channels + k)]
+                for k in range(channels):
+                    mean[k] /= np.float32(down * across)
