@@ -9,18 +9,20 @@ from foveal.hardware.support.errors import FovealError
 _DTYPES = (np.intp, np.intp, np.uint32, np.uint16)
 WORD_STEPS = 64
 """The steps that a word of spikes holds. Its bit t is set if the neuron spikes at step t."""
+LAST_BIT = -(2**63)
 
 
 def trains_from_words(words: np.ndarray, steps: int) -> SpikeTrains:
     """The spikes within the first `steps` steps, from an int64 word for each item and neuron."""
-    words = np.ascontiguousarray(words, np.int64).reshape(len(words), -1).view(np.uint64)
-    if steps < WORD_STEPS:
-        words = words & np.uint64(2**steps - 1)
+    words = np.ascontiguousarray(words, np.int64).reshape(len(words), -1)
+    wanted = np.int64(-1 if steps >= WORD_STEPS else 2**steps - 1)
+    room = np.bitwise_count(words.view(np.uint64)).sum(dtype=np.uint64) + 1
     bounds = np.zeros(len(words) + 1, np.intp)
-    np.cumsum(np.bitwise_count(words).sum(axis=1, dtype=np.uint32), out=bounds[1:])
-    neuron, step = np.empty(bounds[-1], np.uint32), np.empty(bounds[-1], np.uint16)
-    _unpack(words.view(np.int64), neuron, step)
-    return SpikeTrains(bounds[:-1], bounds[1:], neuron, step)
+    trains = SpikeTrains(
+        bounds[:-1], bounds[1:], np.zeros(room, np.uint32), np.zeros(room, np.uint16)
+    )
+    _unpack(words, wanted, trains)
+    return trains
 
 
 def words_from_trains(trains: SpikeTrains, n_words: int, size: int) -> np.ndarray:
@@ -33,14 +35,18 @@ def words_from_trains(trains: SpikeTrains, n_words: int, size: int) -> np.ndarra
 
 
 @kernel
-def _unpack(words: np.ndarray, neuron: np.ndarray, step: np.ndarray) -> None:
+def _unpack(words: np.ndarray, wanted: int, trains: SpikeTrains) -> None:
     count = 0
-    for own in words:
-        for index, word in enumerate(own):
-            while word:
-                neuron[np.uintp(count)], step[np.uintp(count)] = index, lowest_bit(word)
-                word &= word - 1
-                count += 1
+    for item in range(len(words)):
+        for neuron in range(words.shape[1]):
+            word = words[item, neuron] & wanted
+            while True:  # A first spike is always written and seldom kept, which saves a branch.
+                trains.neuron[np.uintp(count)] = neuron
+                trains.step[np.uintp(count)] = lowest_bit(word | LAST_BIT)
+                count += word != 0
+                if not (word := word & (word - 1)):
+                    break
+        trains.stop[item] = count
 
 
 def checked_inputs(inputs: Inputs, size: int, steps: int) -> Inputs:

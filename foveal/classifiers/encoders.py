@@ -33,6 +33,7 @@ from foveal.retina.cells import (
     checked_cells,
     resolve,
 )
+from foveal.retina.latency import rank_spikes
 from foveal.retina.rank_order import FLOOR, ROUNDING
 
 CHUNK_PIXELS = 2**17
@@ -210,6 +211,14 @@ class RankOrder(RetinalEncoder):
 
     def encode(self, images: np.ndarray) -> np.ndarray:
         return self._ranked(images, list(itertools.chain(*self.channels(colour=images.ndim == 4))))
+
+    def _for_network(self, images: np.ndarray, input_steps: int) -> np.ndarray:
+        channels = list(itertools.chain(*self.channels(colour=images.ndim == 4)))
+        if not input_steps or type(self) is not RankOrder or max(map(len, channels)) > 1:
+            return super()._for_network(images, input_steps)
+        # Where no cells share a neuron, their responses stand in the order of their ranks already.
+        responses = self._responses(self._upright(as_intensity(images)), sum(channels, ()))
+        return rank_spikes(np.moveaxis(responses, 1, 3), input_steps, self.floor, ROUNDING)
 
     def _ranked(self, images: np.ndarray, channels: list[Channel]) -> np.ndarray:
         """One code for all the cells, with at most a spike for each pixel of each channel."""

@@ -154,3 +154,17 @@ def test_each_length_has_its_costs_and_the_report_draws_them(model, digits, run,
         assert line.get_label() == result.backend
         last = [1e6 * result.costs.energy_joules, 100 * result.accuracy]
         assert line.get_xydata()[-1].tolist() == last
+
+
+@pytest.mark.parametrize(
+    "encoder",
+    [foveal.RankOrder(), foveal.RankOrder("midget-off,midget-on", separate=True, deskew=True)],
+)
+@pytest.mark.parametrize("colour", [False, True])
+def test_ranking_the_responses_at_once_gives_the_rank_codes_spikes(encoder, colour):
+    images = photo_patches(20, (16, 18), colour=colour)
+    direct, expected = encoder._for_network(images, 5), rank_spikes(encoder(images), 5, 0)
+    np.testing.assert_array_equal(direct > 0, expected > 0)
+    # The rank code tells equal responses apart by their place, and spikes do not.
+    assert np.all(direct <= expected)
+    assert np.mean(direct != expected) < 0.005
