@@ -17,6 +17,8 @@ from foveal.networks.scnn.recipe import Recipe
 
 PENALISED_NEURONS = 10
 """The penalty is on the spikes of this many neurons, at the network's mean."""
+MOST_LOG_GAIN = 0.8
+"""Once weights dwarf the threshold, their size changes no spike, and nothing else would stop it."""
 WEIGHT_NOISE = 6 / 255
 """How far weights are shaken in training, as a share of their kernel's largest.
 
@@ -75,6 +77,12 @@ class SpikeDescent(Descent):
         import tensorflow as tf
 
         return [k * tf.exp(gain) for k, gain in zip(self._kernels, self._log_gains, strict=True)]
+
+    def _constrain(self) -> None:
+        import tensorflow as tf
+
+        for gain in self._log_gains:
+            gain.assign(tf.clip_by_value(gain, -MOST_LOG_GAIN, MOST_LOG_GAIN))
 
     def _respond(self, inputs: Any, phase: Phase) -> tuple[Any, Any]:
         import tensorflow as tf
