@@ -12,6 +12,7 @@ from foveal.classifiers.encoder import Encoder
 from foveal.classifiers.encoders import DoG, RankOrder
 from foveal.classifiers.event_encoder import EventBins
 from foveal.data.augment import distort, jitter, shift
+from foveal.hardware.graph import Shape
 from foveal.hardware.inputs import WORD_STEPS
 from foveal.hardware.support.errors import FovealError
 from foveal.networks.scnn.layers import depth, from_filters, parse, stages
@@ -25,7 +26,7 @@ PAPER_FILTERS = (8, 16, 32)
 SMALL_IMAGE_PIXELS = 64 * 64
 SCENE_ENCODER = DoG(("midget-off", "midget-on", "luminance"), separate=True)
 SCENE_BLOCKS = ("32c3", "64c3-64c3", "128c3-128c3")
-LOW_LATENCY_BLOCKS = ("16c3", "32c3", "64c3")
+USUAL_FILTERS = (16, 32, 64)
 SCENE_PRODUCTS = 9e12
 """The multiplications that the forward passes over all epochs may take by default."""
 MOST_EPOCHS = 50
@@ -99,9 +100,9 @@ def make_plan(data: Survey, given: dict[str, Any]) -> Plan:
 
 def _as_rates(data: Survey, given: dict[str, Any], scenes: bool) -> Plan:
     encoder = given.get("encoder", SCENE_ENCODER if scenes else RankOrder())
-    usual_filters = PAPER_FILTERS if given["preset"] == "paper" else (16, 32, 64)
+    usual_filters = PAPER_FILTERS if given["preset"] == "paper" else USUAL_FILTERS
     input_shape = encoder.output_shape(data.shape)
-    usual = _scene_layers(input_shape, SCENE_BLOCKS) if scenes else from_filters(usual_filters)
+    usual = _scene_layers(input_shape) if scenes else from_filters(usual_filters)
     layers, scale = given.get("layers", usual), given.get("tau_rc", TAU_RC) / TAU_RC
     if scenes or depth(layers) > len(PAPER_FILTERS):
         steps, (epochs, recipe) = 150, _normalised(data, _products(data, encoder, layers), given)
@@ -122,8 +123,9 @@ def _as_spikes(data: Survey, given: dict[str, Any], scenes: bool) -> Plan:
                 f"event recordings are spikes already, and train as {LOW_LATENCY}; "
                 "leave out the encoder and the preset"
             )
-    usual = _scene_layers(encoder.output_shape(data.shape), LOW_LATENCY_BLOCKS)
-    layers = given.get("layers", from_filters(PAPER_FILTERS) if data.are_digits else usual)
+    strides, side = _strides(encoder.output_shape(data.shape))
+    filters = (PAPER_FILTERS if data.are_digits else USUAL_FILTERS)[: max(1, side.bit_length() - 2)]
+    layers = given.get("layers", "-".join([*strides, from_filters(filters)]))
     delays = depth(layers) + 1
     steps = given.get("steps", delays + (DIGIT_STEPS if data.are_digits else INPUT_STEPS))
     if not delays < steps <= WORD_STEPS:
@@ -231,14 +233,20 @@ def _muon_rate(data: Survey, epochs: int, batch_size: int) -> float:
     return rate * min(1, batch_size / 128) ** 0.3
 
 
-def _scene_layers(input_shape: tuple[int, int, int], blocks: tuple[str, ...]) -> str:
-    """Strides bring a large image down to about 32x32, and pools bring that to about 2x2."""
+def _strides(input_shape: Shape) -> tuple[list[str], int]:
+    """The layers that bring a large image down to about 32x32, and the shorter side after them."""
     rows, columns, _ = input_shape
     words = []
     while rows * columns > 48 * 48 and min(rows, columns) > 16:
         words.append("16c3s2")
         rows, columns = -(-rows // 2), -(-columns // 2)
-    *early, last = blocks[: max(1, min(rows, columns).bit_length() - 2)]
+    return words, min(rows, columns)
+
+
+def _scene_layers(input_shape: Shape) -> str:
+    """After the strides, pools bring the image to about 2x2."""
+    words, side = _strides(input_shape)
+    *early, last = SCENE_BLOCKS[: max(1, side.bit_length() - 2)]
     words += [f"{block}-p2" for block in early]
-    window = (min(rows, columns) >> len(early)) // 2
+    window = (side >> len(early)) // 2
     return "-".join([*words, f"{last}-p{window}" if window > 1 else last])
