@@ -14,6 +14,7 @@ from foveal.data.layout import sort_out
 from foveal.data.parts import Parts
 from foveal.data.pictures import SUFFIXES, find_pictures, is_hidden
 from foveal.hardware.support.errors import FovealError
+from foveal.hardware.support.progress import log
 
 NAMES = ("sample", *named.DOWNLOADS)
 READ_FORMATS = (
@@ -87,11 +88,11 @@ def _open_folder(folder: Path, size: Size | None, grey: bool) -> Parts:
     files = list(find_pictures(folder, SUFFIXES | event_files.SUFFIXES))
     pictures = [path for path in files if path.suffix.lower() in SUFFIXES]
     recordings = [path for path in files if path.suffix.lower() not in SUFFIXES]
-    # A picture beside each recording is its preview, and a lone .bin is someone's checkpoint.
-    if len(recordings) >= max(len(pictures), len(others) / 3, 2) and (
-        event_files.hold_events(recordings)
-    ):
-        return sort_out(folder, recordings, event_files.RecordingPart)
+    # A lone .bin among other files is someone's checkpoint.
+    if len(recordings) >= max(len(others) / 3, 2) and event_files.hold_events(recordings):
+        if len(recordings) > len(pictures):
+            return sort_out(folder, recordings, event_files.RecordingPart)
+        log.warning("reading the pictures in %s, and not the recordings beside them", folder)
     # Beside class folders, arrays are someone's results. Beside arrays, a picture is a plot.
     if any(path.parent != folder for path in pictures) or len(pictures) > len(others):
         return sort_out(folder, pictures)

@@ -26,8 +26,9 @@ SAMPLES = 20
 def hold_events(paths: Sequence[Path]) -> bool:
     """Whether most of some ``.bin`` and ``.npy`` files are recordings, going by a few."""
     few = paths[:: 1 + len(paths) // SAMPLES]
-    count = sum(path.suffix.lower() == ".bin" for path in few)
-    count += sum(header.dtype.names is not None for header in find_headers(few).values())
+    headers = find_headers(few)  # an IDX file may be called anything, and .bin too
+    count = sum(path.suffix.lower() == ".bin" and path not in headers for path in few)
+    count += sum(header.dtype.names is not None for header in headers.values())
     return 2 * count >= len(few) > 0
 
 

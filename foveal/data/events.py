@@ -24,8 +24,10 @@ def are_recordings(given: Any) -> bool:
     """Whether it is a structured array, or a sequence that begins with one."""
     if _is_structured(given):
         return True
-    is_list = isinstance(given, list | tuple) or getattr(given, "dtype", None) == np.object_
-    return is_list and _is_structured(next(iter(given), None))
+    holds_objects = getattr(given, "dtype", None) == np.object_ and given.ndim == 1
+    return (holds_objects or isinstance(given, list | tuple)) and _is_structured(
+        next(iter(given), None)
+    )
 
 
 def _is_structured(given: Any) -> bool:
@@ -34,7 +36,7 @@ def _is_structured(given: Any) -> bool:
 
 def as_recordings(given: Any, sensor: Sensor | None = None) -> np.ndarray:
     """Bring one recording, or a sequence of them, into the one form."""
-    given = [given] if _is_structured(given) and given.ndim == 1 else given
+    given = [given] if _is_structured(given) and given.ndim < 2 else given
     if not len(given):
         raise FovealError("there are no recordings")
     recordings = np.empty(len(given), object)

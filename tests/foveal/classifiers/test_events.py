@@ -4,6 +4,7 @@ import sys
 import numpy as np
 import pytest
 from numpy.lib import recfunctions
+from PIL import Image
 
 import foveal
 from foveal import FovealError, SpikingCNN
@@ -95,6 +96,7 @@ def test_events_and_images_are_not_mixed_up(model, fresh, digits):
         (lambda: SpikingCNN("dog").fit(*fresh), "spikes already"),
         (lambda: SpikingCNN(preset="paper").fit(*fresh), "spikes already"),
         (lambda: SpikingCNN().fit(*fresh, validation=digits[1]), "both be images, or both events"),
+        (lambda: SpikingCNN(warm_start=model).fit(*fresh, size=(20, 20)), "10x14 images, not 20"),
         (lambda: SpikingCNN().fit(*fresh, size=(8, 8)), "off a sensor of 8x8"),
     ):
         with pytest.raises(FovealError, match=message):
@@ -169,3 +171,13 @@ def test_scoring_skips_a_damaged_file_and_stops_at_another_sensor(model, fresh, 
     np.save(tmp_path / "left" / "wide.npy", changed(fresh[0][0], x=2 * fresh[0][0]["x"]))
     with pytest.raises(FovealError, match=r"wide\.npy, an event at x=26 lies off"):
         foveal.evaluate(model, tmp_path)
+
+
+def test_pictures_and_idx_files_are_not_taken_for_recordings(fresh, digits, tmp_path, caplog):
+    for path in list(write_folders(tmp_path / "both", *fresh, ".bin").rglob("*.bin")):
+        Image.fromarray(digits[1].images[0]).save(path.with_suffix(".png"))
+    assert foveal.load_outliers(tmp_path / "both", (28, 28)).shape == (30, 28, 28)
+    assert "not the recordings beside them" in caplog.text
+    header = bytes([0, 0, 8, 3]) + np.array([5, 28, 28], ">u4").tobytes()
+    (tmp_path / "images.bin").write_bytes(header + digits[1].images[:5].tobytes())
+    assert foveal.load_outliers(tmp_path / "images.bin", (28, 28)).shape == (5, 28, 28)
