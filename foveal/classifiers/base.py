@@ -166,7 +166,7 @@ class Classifier(Runnable):
             prints = np.append(prints, fingerprints(held.images))
         if checkpoint is not None:
             run = self._identity(images.shape[1:], ignoring=trained._used_after_learning())
-            data = repr(classes.tolist()).encode() + prints.tobytes() + targets.tobytes()
+            data = repr((classes.tolist(), size)).encode() + prints.tobytes() + targets.tobytes()
             keeper = CheckpointFile(checkpoint, run + data, resume)
         elif resume:
             raise FovealError("resume needs the checkpoint that the first run was given")

@@ -168,31 +168,42 @@ class SpikingCNN(Classifier):
         self._given(self._start())
 
     def check_size(self, size: Sequence[int], n_images: int = 2, n_classes: int = 2) -> None:
-        if (start := self._start()) is not None:
-            if tuple(size[:2]) != start.size_:
-                wanted, given = ("{}x{}".format(*each) for each in (start.size_, size))
-                raise FovealError(f"the model to start from takes {wanted} images, not {given}")
-            size = start._image_shape
-        # Either kind of data may follow, and digits are the cheaper one.
-        data = Survey(n_images, tuple(size), n_classes, are_digits=tuple(size) == DIGIT_SIZE)
-        check_room(make_plan(data, self._given(start)), data)
+        self._check_room(self._start(), tuple(size), n_images, n_classes, are_events=False)
 
     def _check_data(
         self, images: np.ndarray, size: Size, n_classes: int, start: "SpikingCNN | None"
     ) -> None:
-        given = self._given(start)
-        if are_recordings(images):
-            data = Survey(len(images), size, n_classes, are_digits=False, are_events=True)
-            check_room(make_plan(data, given), data)
-            return
-        if given["preset"] != LOW_LATENCY and (missing := nengo_dl_missing()):
+        are_events = are_recordings(images)
+        if not self._trains_spikes(start, are_events) and (missing := nengo_dl_missing()):
             raise MissingDependencyError(
                 f"{missing}. Or train without NengoDL, by the preset {LOW_LATENCY}"
             )
-        self.check_size(images.shape[1:], len(images), n_classes)
+        shape = size if are_events else images.shape[1:]
+        self._check_room(start, shape, len(images), n_classes, are_events)
+
+    def _check_room(
+        self,
+        start: "SpikingCNN | None",
+        shape: tuple[int, ...],
+        n_images: int,
+        n_classes: int,
+        are_events: bool,
+    ) -> None:
+        if start is not None:
+            if shape[:2] != start.size_:
+                wanted, given = ("{}x{}".format(*each) for each in (start.size_, shape))
+                raise FovealError(f"the model to start from takes {wanted} images, not {given}")
+            shape = start._image_shape
+        # Either kind of image may follow, and digits are the cheaper one.
+        are_digits = shape == DIGIT_SIZE and not are_events
+        data = Survey(n_images, shape, n_classes, are_digits, are_events)
+        check_room(make_plan(data, self._given(start)), data)
+
+    def _trains_spikes(self, start: "SpikingCNN | None", are_events: bool) -> bool:
+        return are_events or self._given(start)["preset"] == LOW_LATENCY
 
     def _used_after_learning(self) -> tuple[str, ...]:
-        as_spikes = self._takes_events or self._given(self._start())["preset"] == LOW_LATENCY
+        as_spikes = self._trains_spikes(self._start(), self._takes_events)
         return () if as_spikes else ("steps", "synapse")
 
     def _start(self) -> "SpikingCNN | None":
