@@ -64,8 +64,13 @@ def training_splits(
     return splits._replace(validation=held)
 
 
-def common_size(*parts: Dataset | None) -> Size:
-    """That of the images, or of the least sensor that holds the events of every part."""
+def common_size(model: Classifier, *parts: Dataset | None) -> Size:
+    """That of the images or, for recordings, of the least sensor that holds those of every part.
+
+    A model that goes on from another keeps that one's.
+    """
+    if (start := model._start()) is not None:
+        return start.size_
     rows, columns = np.max([size_of(part.images) for part in parts if part], axis=0).tolist()
     return rows, columns
 

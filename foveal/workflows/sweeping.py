@@ -75,7 +75,7 @@ def sweep(
         train, test = (train[part] for part in hold_out(train.labels, HELD_OUT_SHARE))
     if test is None:
         raise FovealError("a sweep over a Dataset needs a test Dataset, or validate=True")
-    strangers, size = None, size or common_size(train, validation, test)
+    strangers, size = None, size or common_size(model, train, validation, test)
     if is_path(outliers):
         shape = size if are_recordings(train.images) else size_of(train.images)
         strangers = load_outliers(outliers, shape, limit, on_unreadable=on_unreadable)

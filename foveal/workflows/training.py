@@ -57,8 +57,7 @@ def train(
     if report is not None:
         check_output(report, REPORT, inputs=[*inputs, out])
     taught, held, test = training_splits(model, source, validation, size, on_unreadable)
-    if size is None and model._start() is None:
-        size = common_size(taught, held, test)
+    size = size or common_size(model, taught, held, test)
     taught = taught.limit(limit)
     model.fit(
         taught.images,

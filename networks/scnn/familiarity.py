@@ -37,7 +37,8 @@ def signature(parameters: Parameters, counts: dict[str, np.ndarray]) -> np.ndarr
 
 def signature_size(parameters: Parameters) -> int:
     sizes = {stage.name: math.prod(stage.shape) for stage in parameters.stages}
-    return signature(parameters, {name: np.zeros((1, n)) for name, n in sizes.items()}).shape[1]
+    silence = {name: np.zeros((1, size), np.uint16) for name, size in sizes.items()}
+    return signature(parameters, silence).shape[1]
 
 
 @dataclass(frozen=True, eq=False)

@@ -181,3 +181,11 @@ def test_pictures_and_idx_files_are_not_taken_for_recordings(fresh, digits, tmp_
     header = bytes([0, 0, 8, 3]) + np.array([5, 28, 28], ">u4").tobytes()
     (tmp_path / "images.bin").write_bytes(header + digits[1].images[:5].tobytes())
     assert foveal.load_outliers(tmp_path / "images.bin", (28, 28)).shape == (5, 28, 28)
+
+
+def test_a_sweep_over_recordings(fresh, tmp_path):
+    write_folders(tmp_path / "data" / "train", *moving_bars(90), ".npy")
+    write_folders(tmp_path / "data" / "test", *fresh, ".npy")
+    options = {"out": tmp_path / "runs.csv", "outliers": [fresh[0][0][:0]], "jobs": 1}
+    (row,) = foveal.sweep(SpikingCNN(**QUICK), {"steps": [7]}, tmp_path / "data", **options)
+    assert (row["error"], row["accuracy"] > 0.9, row["outliers_silent"]) == (None, True, 1)
