@@ -73,5 +73,5 @@ def test_backends_say_what_they_can_run_before_they_load_it():
         "reference": [True, True, True, True],
         "fast": [True, True, True, True],
         "loihi-fast": [True, True, True, False],
-        "cuda": [True, False, False, False],
+        "cuda": [True, False, True, False],
     }

@@ -48,13 +48,16 @@ def test_the_trainers_spikes_are_those_that_run(trained, backend):
 
 def test_loihi_keeps_the_same_time_and_differs_only_by_rounding(trained):
     parameters, words, _, logits = trained
-    exact, emulated, ours = (run(b, parameters, words) for b in ("fast", "loihi", "loihi-fast"))
+    emulated, ours = (run(backend, parameters, words) for backend in ("loihi", "loihi-fast"))
     np.testing.assert_equal(ours.spikes, emulated.spikes)
     np.testing.assert_allclose(ours.output, emulated.output, atol=1e-4)
-    for name, spikes in exact.spikes.items():
-        assert np.sum(emulated.spikes[name] != spikes) <= 0.15 * spikes.sum()
-    np.testing.assert_array_equal(emulated.output.any(axis=(0, 2)), exact.output.any(axis=(0, 2)))
     np.testing.assert_array_equal(parameters.logits(emulated.output).argmax(1), logits.argmax(1))
+
+    many = np.random.default_rng(0).choice(words.ravel(), (200, *words.shape[1:]))
+    exact, rounded = (run(backend, parameters, many) for backend in ("fast", "loihi-fast"))
+    for name, spikes in exact.spikes.items():
+        assert np.sum(rounded.spikes[name] != spikes) <= 0.15 * spikes.sum()
+    np.testing.assert_array_equal(rounded.output.any(axis=(0, 2)), exact.output.any(axis=(0, 2)))
 
 
 def test_the_surrogate_gradient_is_the_chain_rule_through_time():
