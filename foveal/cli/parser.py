@@ -9,10 +9,13 @@ from foveal.hardware import BACKENDS
 from foveal.hardware.support.errors import FovealError, look_up
 from foveal.kinds import KINDS
 
-MODEL_HELP = "a model file, or a shipped model: digits, digits-small, digits-stdp or objects"
+MODEL_HELP = (
+    "a model file, or a shipped model: digits, digits-small, digits-rank, digits-stdp or objects"
+)
 SOURCE_HELP = (
     "sample (the default), mnist, fashion-mnist, cifar10, cifar100, caltech-vehicles, a folder "
-    "with a sub-folder of pictures for each class, or IDX, CSV, .npy or .npz files"
+    "with a sub-folder of pictures or event recordings for each class, "
+    "or IDX, CSV, .npy or .npz files"
 )
 
 
@@ -98,7 +101,7 @@ def _add_training(parser: Parser, network: str) -> None:
         metavar="A,B",
         help="midget-off, midget-on, parasol-off, parasol-on, luminance, red-green, and others",
     )
-    add("--size", type=size, metavar="HxW", help="bring the images to this size")
+    add("--size", type=size, metavar="HxW", help="of the images, or of the recordings' sensor")
     add("--limit", type=count, metavar="N", help="train on at most N images")
     add("--seed", type=int, default=0, metavar="N")
     add("--orientations", type=count, metavar="N", help="of the prewitt encoders; default: 2")
@@ -117,7 +120,9 @@ def _add_deploy(parser: Parser) -> None:
 
 def _add_predict(parser: Parser) -> None:
     parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
-    parser.add_argument("paths", nargs="+", metavar="PATH", help="pictures, or folders of them")
+    parser.add_argument(
+        "paths", nargs="+", metavar="PATH", help="pictures or recordings, or folders"
+    )
     _add_backend(parser)
     parser.add_argument("--prepared", metavar="FOLDER", help="save what the network is shown")
 

@@ -115,7 +115,7 @@ def test_a_file_of_format_2_keeps_its_answers_and_goes_on_learning(digits):
     assert model.fit(images, digits[1].limit(40).labels).parameters_.tau_rc == 0.03
 
 
-@pytest.mark.parametrize("name", ["digits", "digits-small", "digits-stdp"])
+@pytest.mark.parametrize("name", ["digits", "digits-small", "digits-rank", "digits-stdp"])
 def test_shipped_models(name, digits):
     model, few = foveal.load(name), digits[1].limit(300)
     assert model.has_seen(few.images).all()
