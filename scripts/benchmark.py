@@ -11,7 +11,7 @@ import tempfile
 import warnings
 from pathlib import Path
 
-from benchmarks import commands, inference, retina, training
+from benchmarks import commands, inference, low_latency, retina, training
 from benchmarks.harness import Bench
 
 import foveal
@@ -26,6 +26,9 @@ SECTIONS = {
     "stdp": training.stdp,
     "stdp-simulators": training.stdp_simulators,
     "descent": training.descent,
+    "low-latency": low_latency.inference,
+    "low-latency-training": low_latency.training,
+    "events": low_latency.events,
     "files": commands.files,
     "photos": commands.photos,
     "commands": commands.commands,
@@ -35,7 +38,7 @@ parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.R
 parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
 parser.add_argument("--data", default="sample", help="digits; the peers need a folder of IDX files")
 parser.add_argument("--pictures", type=Path, help="photographs; default: parts of scikit-learn's")
-parser.add_argument("--peers", type=Path, help="holds torch_scnn.py and brian2_diehl_cook.py")
+parser.add_argument("--peers", type=Path, help="holds the programs that docs/benchmarks.md names")
 parser.add_argument("--peers-python", default="python", help="a Python that can run those")
 options = parser.parse_args()
 if unknown := set(options.sections) - SECTIONS.keys():

@@ -41,16 +41,13 @@ class Bench:
         """How to measure a peer, whose rate is the last thing it prints. Empty without peers."""
         if self.peers is None:
             return {}
-        command = [
-            str(a) for a in (self.peers_python, self.peers / script, self.source, *arguments)
-        ]
+        return {name: lambda: float(self.run_peer(script, *arguments).split()[-1])}
 
-        def measure() -> float:
-            return float(
-                subprocess.run(command, check=True, capture_output=True).stdout.split()[-1]
-            )
-
-        return {name: measure}
+    def run_peer(self, script: str, *arguments: object) -> str:
+        """What it prints."""
+        assert self.peers is not None
+        command = map(str, (self.peers_python, self.peers / script, self.source, *arguments))
+        return subprocess.run(list(command), check=True, capture_output=True, text=True).stdout
 
 
 def seconds(work: Callable[[], object], repeats: int = 3, warm_up: bool = True) -> float:
@@ -70,10 +67,14 @@ def rate(work: Callable[[np.ndarray], object], images: np.ndarray, repeats: int 
     return len(images) / seconds(lambda: work(images), repeats, warm_up=False)
 
 
-def in_rounds(measures: Mapping[str, Callable[[], float]], rounds: int = 3) -> dict[str, float]:
-    """The best of each rate. They take turns, so that a busy spell does not fall on one alone."""
+def in_rounds(
+    measures: Mapping[str, Callable[[], float]],
+    rounds: int = 3,
+    summary: Callable[[list[float]], float] = max,
+) -> dict[str, float]:
+    """A summary of each rate. They take turns, so that a busy spell does not fall on one alone."""
     results = [{name: measure() for name, measure in measures.items()} for _ in range(rounds)]
-    return {name: max(result[name] for result in results) for name in measures}
+    return {name: summary([result[name] for result in results]) for name in measures}
 
 
 def show(what: str, value: float, unit: str, against: dict[str, float] | None = None) -> None:
