@@ -95,6 +95,8 @@ class Projection(ReadOnly):
     """For a convolution, which may leave out the last rows and columns of `pre`."""
     tau: float | None = None
     """The time constant of its low-pass synapse, if it has one."""
+    pool: int = 1
+    """The side of the windows of `pre` within which a channel's neurons have the same weights."""
 
     def sources(self) -> np.ndarray:
         """The neurons of `pre` that it takes."""

@@ -23,6 +23,7 @@ from foveal.hardware.fast.wiring import (
     WiringBuilder,
     cut_tiles,
     patches_of,
+    rows_of,
     single_tile,
     slots_of,
     tile_of,
@@ -81,8 +82,8 @@ class Engine:
             entry.shape[0],
             cells,
             self._shared_slots(cells),
-            self._windows(),
-            *wire_layers(tiles, core.patches, core.dtype),
+            self._idle_steps(),
+            *wire_layers(graph, tiles, core.patches, core.dtype),
             self._wire_output(),
         )
         self.adjust(steps, record)
@@ -169,15 +170,13 @@ class Engine:
             slots[tile] = firsts.setdefault(key, own.start)
         return slots
 
-    def _windows(self) -> kernel.Windows:
-        start = np.zeros(len(self.tiles.first) - 1, np.intp)
-        overrun = np.full_like(start, MAX_STEPS)
-        for layer, window in echoes(self.graph, self._core.residue).items():
-            own = self.graph.neurons[layer]
-            # A tile that also holds other layers lies in a loop, and goes through every step.
-            within = (self.tiles.first[:-1] >= own.start) & (self.tiles.first[1:] <= own.stop)
-            start[within], overrun[within] = window
-        return kernel.Windows(start, overrun)
+    def _idle_steps(self) -> kernel.Idle:
+        until = np.zeros(len(self.tiles.first) - 1, np.intp)
+        after = np.full_like(until, MAX_STEPS)
+        for layer, delays in echoes(self.graph, self._core.residue).items():
+            rows = rows_of(self.graph, self.tiles, layer)
+            until[rows], after[rows] = delays
+        return kernel.Idle(until, after)
 
     def _wire_output(self) -> kernel.Wiring:
         builder = WiringBuilder(self.tiles, self._output_tile, np.float32)
@@ -212,6 +211,15 @@ class Engine:
         what = f"a thread for {self.steps:,} steps"
         check_memory(what, BYTES_PER_SPIKE * most, "use fewer steps or threads")
 
+        sent = 1 + self.steps * int(np.diff(self.tiles.first)[self._program.pools.rows > 0].sum())
+        pooled = kernel.Pooled(
+            np.zeros(len(self.tiles.first), np.intp),
+            np.empty(sent, np.uint16),
+            np.empty(sent, np.uint32),
+            np.empty(sent, self._core.dtype),
+            np.zeros(self.steps * widest * (sent > 1), np.int32),
+        )
+
         def scratch(cells: Any) -> kernel.Scratch:
             size, dtype, state = cells[0].size, cells[0].dtype, STATES[type(cells)]
             return kernel.Scratch(
@@ -219,6 +227,7 @@ class Engine:
                 keeps_state,
                 aligned_zeros((self.steps + 1) * widest, dtype),
                 np.zeros(size // kernel.GROUP, bool),
+                pooled,
             )
 
         entry = None

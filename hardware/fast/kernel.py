@@ -48,12 +48,22 @@ class Wiring(NamedTuple):
     weights: np.ndarray
 
 
-class Windows(NamedTuple):
-    """Per tile, the steps outside which it neither gets drive nor spikes."""
+class Idle(NamedTuple):
+    """Per tile, when it is known neither to get drive nor to spike."""
 
-    start: np.ndarray
-    overrun: np.ndarray
+    until: np.ndarray
+    after: np.ndarray
     """How many steps it may go on for after the last input spike."""
+
+
+class Pools(NamedTuple):
+    """Spikes of one step, channel and pool window have the same weights, and are sent as one."""
+
+    rows: np.ndarray
+    """Per tile, the rows of the windows that end in it, or 0. That tile sends for all of them."""
+    twin: np.ndarray
+    """Per slot, the neuron of its tile that stands for its window and channel."""
+    wiring: Wiring
 
 
 class Program(NamedTuple):
@@ -63,7 +73,8 @@ class Program(NamedTuple):
     """The constants of the neurons behind the entry layer."""
     cell_slot: np.ndarray
     """Where each tile's constants start. Tiles with equal ones share them, to stay in cache."""
-    windows: Windows
+    idle: Idle
+    pools: Pools
     forward: Wiring
     feedback: Wiring
     """Links from a tile to itself."""
@@ -82,6 +93,18 @@ class Spikes(NamedTuple):
     """Scratch space, with a word per step and group: the step, the group, and a bit per neuron."""
 
 
+class Pooled(NamedTuple):
+    """What the `Pools` send, laid out as `Spikes` are."""
+
+    bounds: np.ndarray
+    step: np.ndarray
+    neuron: np.ndarray
+    times: np.ndarray
+    """How many spikes each stands for, in the type of the weights."""
+    tally: np.ndarray
+    """Scratch space, with a count per step and neuron of a tile."""
+
+
 class Scratch(NamedTuple):
     state: Any
     """It ends in one more group, which is always at rest."""
@@ -90,6 +113,7 @@ class Scratch(NamedTuple):
     drive: np.ndarray
     dormant: np.ndarray
     """Which groups are known never to spike unless they are driven."""
+    pooled: Pooled
 
 
 class Entry(NamedTuple):
@@ -114,29 +138,58 @@ class Recording(NamedTuple):
 
 @inline
 def deliver_link(
-    wiring: Wiring, link: int, spikes: Spikes, first: int, last: int, drive: np.ndarray, width: int
+    wiring: Wiring,
+    link: int,
+    spikes: Spikes | Pooled,
+    first: int,
+    last: int,
+    drive: np.ndarray,
+    width: int,
+    times: np.ndarray | None,
 ) -> None:
-    """Add a row of weights to the drive for each of the spikes `first` to `last`."""
+    """Add a row of weights to the drive, so many `times`, for the spikes `first` to `last`."""
     table, span, delay = wiring.table[link], np.intp(wiring.span[link]), wiring.delay[link]
     for spike in range(np.uint32(first), np.uint32(last)):
         entry = table + spikes.neuron[spike]
         at = np.intp(spikes.step[spike] + delay) * width + np.intp(wiring.offset[entry])
-        row = np.intp(wiring.row[entry])
+        row, count = np.intp(wiring.row[entry]), 1 if times is None else times[spike]
         k = 0
         while k < span:
-            added = load(drive, at + k, VECTOR) + load(wiring.weights, row + k, VECTOR)
-            store(drive, at + k, added)
+            added = count * load(wiring.weights, row + k, VECTOR)
+            store(drive, at + k, load(drive, at + k, VECTOR) + added)
             k += VECTOR
 
 
 @inline
 def deliver_spikes(
-    wiring: Wiring, tile: int, spikes: Spikes, drive: np.ndarray, width: int
+    wiring: Wiring,
+    tile: int,
+    spikes: Spikes | Pooled,
+    drive: np.ndarray,
+    width: int,
+    times: np.ndarray | None,
 ) -> None:
     for link in range(wiring.bounds[tile], wiring.bounds[tile + 1]):
         source = wiring.source[link]
         first, last = spikes.bounds[source], spikes.bounds[source + 1]
-        deliver_link(wiring, link, spikes, first, last, drive, width)
+        deliver_link(wiring, link, spikes, first, last, drive, width, times)
+
+
+@inline
+def pool_spikes(program: Program, tile: int, spikes: Spikes, pooled: Pooled, width: int) -> None:
+    """Count the spikes in the windows that end in a tile, and list each window's once."""
+    first, slot = spikes.bounds[tile + 1 - program.pools.rows[tile]], program.tiles.slot[tile]
+    start = stop = pooled.bounds[tile]
+    for spike in range(np.uint32(first), np.uint32(spikes.bounds[tile + 1])):
+        step, twin = spikes.step[spike], program.pools.twin[np.uintp(slot + spikes.neuron[spike])]
+        pooled.step[np.uintp(stop)], pooled.neuron[np.uintp(stop)] = step, twin
+        place = np.uintp(step * width + twin)
+        stop += pooled.tally[place] == 0
+        pooled.tally[place] += 1
+    for sent in range(np.uint32(start), np.uint32(stop)):
+        place = np.uintp(pooled.step[sent] * width + pooled.neuron[sent])
+        pooled.times[sent], pooled.tally[place] = pooled.tally[place], 0
+    pooled.bounds[tile + 1] = stop
 
 
 @inline
@@ -208,8 +261,10 @@ def run_tile(
 ) -> None:
     width = program.tiles.slot[tile + 1] - program.tiles.slot[tile]
     feedback = range(program.feedback.bounds[tile], program.feedback.bounds[tile + 1])
-    start, stop = program.windows.start[tile], last_input + 1 + program.windows.overrun[tile]
-    deliver_spikes(program.forward, tile, spikes, scratch.drive, width)
+    start, stop = program.idle.until[tile], last_input + 1 + program.idle.after[tile]
+    drive, pooled = scratch.drive, scratch.pooled
+    deliver_spikes(program.forward, tile, spikes, drive, width, None)
+    deliver_spikes(program.pools.wiring, tile, pooled, drive, width, pooled.times)
 
     n_spikes, in_loop, end = spikes.bounds[tile], len(feedback) > 0, min(stop, steps)
     stride = 1 if in_loop else max(end - start, 1)
@@ -219,10 +274,11 @@ def run_tile(
         )
         earlier, n_spikes = n_spikes, collect_spikes(spikes, n_words, n_spikes)
         for link in feedback:
-            deliver_link(program.feedback, link, spikes, earlier, n_spikes, scratch.drive, width)
+            deliver_link(program.feedback, link, spikes, earlier, n_spikes, drive, width, None)
     spikes.bounds[tile + 1] = n_spikes
+    pool_spikes(program, tile, spikes, pooled, width)
     for at in range(steps * width, (steps + (stop > steps)) * width):  # what came too late to count
-        scratch.drive[at] = 0
+        drive[at] = 0
 
 
 @inline
@@ -256,7 +312,8 @@ def respond(
     steps = recording.spikes.shape[1]
     for tile in range(program.n_entry_tiles, len(program.tiles.first) - 1):
         run_tile(program, tile, scratch, spikes, steps, last_input)
-    deliver_spikes(program.readout, 0, spikes, recording.output[item], recording.output.shape[2])
+    output = recording.output[item]
+    deliver_spikes(program.readout, 0, spikes, output, output.shape[1], None)
     record_spikes(program.tiles, recording, item, spikes)
 
 

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from foveal.hardware.fast.kernel import GROUP, VECTOR, Tiles, Wiring
-from foveal.hardware.graph import Graph, Projection
+from foveal.hardware.fast.kernel import GROUP, VECTOR, Pools, Tiles, Wiring
+from foveal.hardware.fast.lowering import echoes
+from foveal.hardware.graph import Graph, Layer, Projection
 from foveal.hardware.jit.lanes import aligned_zeros, round_up
 from numpy.typing import DTypeLike
 
@@ -44,6 +45,12 @@ def single_tile(size: int) -> Tiles:
 
 def tile_of(tiles: Tiles, neuron: int | np.ndarray) -> np.ndarray:
     return np.searchsorted(tiles.first, neuron, side="right") - 1
+
+
+def rows_of(graph: Graph, tiles: Tiles, layer: Layer) -> np.ndarray:
+    """A layer's tiles, if they are its rows. A layer that lies within a loop has none."""
+    own = graph.neurons[layer]
+    return np.flatnonzero((tiles.first[:-1] >= own.start) & (tiles.first[1:] <= own.stop))
 
 
 def slots_of(tiles: Tiles, neurons: np.ndarray) -> np.ndarray:
@@ -160,10 +167,34 @@ class _Pool:
         return joined
 
 
-def wire_layers(tiles: Tiles, patches: Iterable[Patch], dtype: DTypeLike) -> tuple[Wiring, Wiring]:
-    """The links between tiles, and those from a tile to itself."""
-    forward, feedback = WiringBuilder(tiles, tiles, dtype), WiringBuilder(tiles, tiles, dtype)
+def wire_layers(
+    graph: Graph, tiles: Tiles, patches: Iterable[Patch], dtype: DTypeLike
+) -> tuple[Pools, Wiring, Wiring]:
+    """The links from pooled tiles, those between other tiles, and those from a tile to itself."""
+    pooled, forward, feedback = (WiringBuilder(tiles, tiles, dtype) for _ in range(3))
+    side, rows, twin = _find_pools(graph, tiles)
     for patch in patches:
-        loops = tile_of(tiles, patch.first_source) == tile_of(tiles, patch.first_target)
-        (feedback if loops else forward).add(patch)
-    return forward.finish(), feedback.finish()
+        source, target = tile_of(tiles, np.array([patch.first_source, patch.first_target]))
+        if not side[source]:
+            (feedback if source == target else forward).add(patch)
+        elif rows[source]:
+            pooled.add(patch)
+    return Pools(rows, twin, pooled.finish()), forward.finish(), feedback.finish()
+
+
+def _find_pools(graph: Graph, tiles: Tiles) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Per tile, the side of its pool or 0; and the `rows` and `twin` of `Pools`.
+
+    Spikes fall on the same step often enough only in layers that fire in a short burst.
+    """
+    side, rows = np.zeros((2, len(tiles.first) - 1), np.intp)
+    twin = np.zeros(tiles.slot[-1], np.uint32)
+    for layer in list(echoes(graph, 0))[1:]:
+        pools, own = {link.pool for link in graph.out_of(layer)}, rows_of(graph, tiles, layer)
+        if len(pools) == 1 and (pool := pools.pop()) > 1 and len(own):
+            side[own], rows[last := own[pool - 1 :: pool]] = pool, pool
+            column, channel = np.divmod(neurons := np.arange(layer.row_size), layer.shape[2])
+            twin[tiles.slot[last, None] + neurons] = (
+                column // pool * pool * layer.shape[2] + channel
+            )
+    return side, rows, twin

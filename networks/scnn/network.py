@@ -23,7 +23,7 @@ def running_graph(parameters: Parameters) -> Graph:
             # each pixel and not for each neuron, and the weights that a pool repeats are shared.
             weights, axes = fold_kernel(stage, kernel)
         tau = parameters.synapse if links else parameters.input_synapse or parameters.synapse
-        links.append(Projection(layers[-2], layers[-1], weights / gain, axes, tau))
+        links.append(Projection(layers[-2], layers[-1], weights / gain, axes, tau, stage.pool))
     readout = fold_matrix(last, parameters.readout.T)
     links.append(Projection(layers[-1], None, readout, tau=0 if parameters.output_delay else None))
     return Graph(tuple(layers), tuple(links), DT, "spiking CNN")

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from tests.circuits import random_spike_cnn
 
-LAYERS = ["3c3-p2-5c3-p2", "p2-6c2s2-d9-d7", "4c5s2-4c3-p3"]
+LAYERS = ["3c3-p2-5c3-p2", "p2-6c2s2-d9-d7", "4c5s2-4c3-p3", "3c3-p3-6c2-p2-d12"]
 
 
 def run(backend, parameters, words):
