@@ -217,7 +217,7 @@ class RankOrder(RetinalEncoder):
         if not input_steps or type(self) is not RankOrder or max(map(len, channels)) > 1:
             return super()._for_network(images, input_steps)
         # Where no cells share a neuron, their responses stand in the order of their ranks already.
-        responses = self._responses(self._upright(as_intensity(images)), sum(channels, ()))
+        responses = self._responses(self._upright(images), sum(channels, ()))
         return rank_spikes(np.moveaxis(responses, 1, 3), input_steps, self.floor, ROUNDING)
 
     def _ranked(self, images: np.ndarray, channels: list[Channel]) -> np.ndarray:

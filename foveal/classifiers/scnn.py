@@ -262,8 +262,9 @@ class SpikingCNN(Classifier):
         encoded = self._encoded(images)
         response = backend.run(self.parameters_.inputs(encoded, backend.steps))
         logits = self.parameters_.logits(response.output)
-        # Biases alone can make neurons fire, but that says nothing about the image.
-        silent = ~(encoded.any(axis=(1, 2, 3)) & logits.any(axis=1))
+        # Where there are biases, they alone can make neurons fire, which says nothing of the image.
+        seen = self.parameters_.takes_spikes or encoded.any(axis=(1, 2, 3))
+        silent = ~(seen & logits.any(axis=1))
         logits[silent] = 0
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         probabilities = odds / odds.sum(axis=1, keepdims=True)

@@ -24,6 +24,8 @@ SPIKE_HEIGHT = AMPLITUDE / DT
 TAU_RC, TAU_REF = 0.02, 0.002
 MAX_TIME_CONSTANT = 1.0
 
+POOLED_ITEMS = 64
+
 NEURONS = {"loihi": QuantizedLIF, "lif": nengo.LIF}
 
 
@@ -145,9 +147,12 @@ class Parameters(ReadOnly):
 def average_pool(values: np.ndarray, shape: Shape, window: int) -> np.ndarray:
     """Some items' values over a layer of `shape`, as means (items, rows, columns, channels)."""
     down, across = (min(window, side) for side in shape[:2])
-    grid = np.ascontiguousarray(values).reshape(-1, shape[0], shape[1] * shape[2])
+    grid = values.reshape(-1, shape[0], shape[1] * shape[2])
     means = np.zeros((len(grid), shape[0] // down, shape[1] // across, shape[2]), np.float32)
-    _pool(grid, down, across, np.empty(grid.shape[2], np.float32), means)
+    line = np.empty(grid.shape[2], np.float32)
+    # The values may be columns of a wider array, and a copy of a few items stays in cache.
+    for part in (slice(k, k + POOLED_ITEMS) for k in range(0, len(grid), POOLED_ITEMS)):
+        _pool(np.ascontiguousarray(grid[part]), down, across, line, means[part])
     return means
 
 
