@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 import foveal
-from benchmarks.harness import Bench, in_rounds, rate, show
+from benchmarks.harness import Bench, in_rounds, rate, seconds, show
 from foveal.data.events import random_recordings
 
 PEER = "torch_few_steps.py"
@@ -17,14 +17,19 @@ PEER_STEPS, DELAYS = 4, 4
 
 def inference(bench: Bench) -> None:
     images = bench.digits(10_000)
-    measures: dict[str, Callable[[], float]] = {
-        backend: functools.partial(
-            rate, functools.partial(foveal.load("digits-rank").classify, backend=backend), images, 1
+
+    def ours(classify: Callable[[np.ndarray], object]) -> float:
+        classify(images[:1000])  # the peer also warms up on one batch
+        return len(images) / seconds(lambda: classify(images), 1, warm_up=False)
+
+    measures = {
+        name: functools.partial(
+            ours, functools.partial(foveal.load("digits-rank").classify, backend=name)
         )
-        for backend in ("fast", "loihi-fast")
+        for name in ("fast", "loihi-fast")
     }
     peer = bench.peer("SpikingJelly", PEER, "--steps", PEER_STEPS)
-    rates = in_rounds(measures | peer, 5, np.median)
+    rates = in_rounds(measures | peer, 9, np.median)
     for name, value in rates.items():
         others = {other: rates[other] for other in peer if name in measures}
         show(f"digits-rank on {name}" if name in measures else name, value, "images/s", others)
