@@ -15,7 +15,7 @@ from foveal.hardware.circuit import (
     batch_part,
     batch_size,
 )
-from foveal.hardware.fast import kernel
+from foveal.hardware.fast import kernel, layout
 from foveal.hardware.fast.cells import STATES
 from foveal.hardware.fast.lowering import delay_of, echoes, lower, output_links, spike_height
 from foveal.hardware.fast.wiring import (
@@ -59,9 +59,9 @@ class Core(NamedTuple):
 class Workspace(NamedTuple):
     """What one thread writes to."""
 
-    entry: kernel.Entry | None
-    scratch: kernel.Scratch
-    spikes: kernel.Spikes
+    entry: layout.Entry | None
+    scratch: layout.Scratch
+    spikes: layout.Spikes
 
 
 class Engine:
@@ -77,7 +77,7 @@ class Engine:
         self._n_outputs = graph.n_outputs
         self._output_tile = single_tile(self._n_outputs)
         cells = self._spread(inner, core.cells, core.dtype)
-        self._program = kernel.Program(
+        self._program = layout.Program(
             tiles,
             entry.shape[0],
             cells,
@@ -104,7 +104,7 @@ class Engine:
 
         def work(part: slice) -> np.ndarray:
             totals = np.zeros(self.tiles.first[-1] * self.record.totals, np.uint32)
-            recording = kernel.Recording(
+            recording = layout.Recording(
                 output[part],
                 counts[part],
                 self._count_column,
@@ -133,7 +133,7 @@ class Engine:
         slots = slots_of(self.tiles, np.arange(self.tiles.first[-1]))
         return state._make(values[slots] for values in state)
 
-    def _run_part(self, inputs: Inputs, recording: kernel.Recording) -> None:
+    def _run_part(self, inputs: Inputs, recording: layout.Recording) -> None:
         try:
             space = self._idle.get_nowait()
         except Empty:
@@ -170,15 +170,15 @@ class Engine:
             slots[tile] = firsts.setdefault(key, own.start)
         return slots
 
-    def _idle_steps(self) -> kernel.Idle:
+    def _idle_steps(self) -> layout.Idle:
         until = np.zeros(len(self.tiles.first) - 1, np.intp)
         after = np.full_like(until, MAX_STEPS)
         for layer, delays in echoes(self.graph, self._core.residue).items():
             rows = rows_of(self.graph, self.tiles, layer)
             until[rows], after[rows] = delays
-        return kernel.Idle(until, after)
+        return layout.Idle(until, after)
 
-    def _wire_output(self) -> kernel.Wiring:
+    def _wire_output(self) -> layout.Wiring:
         builder = WiringBuilder(self.tiles, self._output_tile, np.float32)
         for link in output_links(self.graph):
             scale = np.full(self._n_outputs, spike_height(self.graph, link))
@@ -212,7 +212,7 @@ class Engine:
         check_memory(what, BYTES_PER_SPIKE * most, "use fewer steps or threads")
 
         sent = 1 + self.steps * int(np.diff(self.tiles.first)[self._program.pools.rows > 0].sum())
-        pooled = kernel.Pooled(
+        pooled = layout.Pooled(
             np.zeros(len(self.tiles.first), np.intp),
             np.empty(sent, np.uint16),
             np.empty(sent, np.uint32),
@@ -220,24 +220,24 @@ class Engine:
             np.zeros(self.steps * widest * (sent > 1), np.int32),
         )
 
-        def scratch(cells: Any) -> kernel.Scratch:
+        def scratch(cells: Any) -> layout.Scratch:
             size, dtype, state = cells[0].size, cells[0].dtype, STATES[type(cells)]
-            return kernel.Scratch(
-                state._make(aligned_zeros(size + kernel.GROUP, dtype) for _ in state._fields),
+            return layout.Scratch(
+                state._make(aligned_zeros(size + layout.GROUP, dtype) for _ in state._fields),
                 keeps_state,
                 aligned_zeros((self.steps + 1) * widest, dtype),
-                np.zeros(size // kernel.GROUP, bool),
+                np.zeros(size // layout.GROUP, bool),
                 pooled,
             )
 
         entry = None
         if self._entry_cells is not None:
-            entry = kernel.Entry(self._entry_cells, self._entry_gain, scratch(self._entry_cells))
-        spikes = kernel.Spikes(
+            entry = layout.Entry(self._entry_cells, self._entry_gain, scratch(self._entry_cells))
+        spikes = layout.Spikes(
             np.zeros(len(self.tiles.first), np.intp),
             np.empty(most, np.uint16),
             np.empty(most, np.uint32),
-            np.empty(self.steps * widest // kernel.GROUP + 1, np.int64),
+            np.empty(self.steps * widest // layout.GROUP + 1, np.int64),
         )
         return Workspace(entry, scratch(self._program.cells), spikes)
 

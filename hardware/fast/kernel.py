@@ -7,133 +7,27 @@ skipped, once they have been seen to stay silent on their own. So are the steps 
 known to be idle.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from foveal.hardware.circuit import SpikeTrains
 from foveal.hardware.fast.cells import advance
+from foveal.hardware.fast.layout import (
+    GROUP,
+    VECTOR,
+    Entry,
+    Pooled,
+    Program,
+    Recording,
+    Scratch,
+    Spikes,
+    Tiles,
+    Wiring,
+)
 from foveal.hardware.jit.compiling import inline, kernel
 from foveal.hardware.jit.lanes import as_bits, load, lowest_bit, store, zeros_like
 
-GROUP = 32
-"""Neurons that are advanced together. Tiles are padded to a multiple of it."""
-VECTOR = 16
-"""Weights that are added together. Rows of weights are padded and aligned to it."""
 LANE_BITS = 2**GROUP - 1
-
-
-class Tiles(NamedTuple):
-    """Per tile, and one more for the end of the last."""
-
-    first: np.ndarray
-    """The number of its first neuron."""
-    slot: np.ndarray
-    """Where its neurons start in the padded arrays of constants and state."""
-
-
-class Wiring(NamedTuple):
-    """Links between tiles. Those into tile k are ``bounds[k]:bounds[k + 1]``."""
-
-    bounds: np.ndarray
-    source: np.ndarray
-    delay: np.ndarray
-    span: np.ndarray
-    """How many weights one spike adds."""
-    table: np.ndarray
-    """Where the link's entries start in `offset` and `row`; there is one per source neuron."""
-    offset: np.ndarray
-    """The first neuron of the target tile that the weights reach."""
-    row: np.ndarray
-    """Where they start in `weights`."""
-    weights: np.ndarray
-
-
-class Idle(NamedTuple):
-    """Per tile, when it is known neither to get drive nor to spike."""
-
-    until: np.ndarray
-    after: np.ndarray
-    """How many steps it may go on for after the last input spike."""
-
-
-class Pools(NamedTuple):
-    """Spikes of one step, channel and pool window have the same weights, and are sent as one."""
-
-    rows: np.ndarray
-    """Per tile, the rows of the windows that end in it, or 0. That tile sends for all of them."""
-    twin: np.ndarray
-    """Per slot, the neuron of its tile that stands for its window and channel."""
-    wiring: Wiring
-
-
-class Program(NamedTuple):
-    tiles: Tiles
-    n_entry_tiles: int
-    cells: Any
-    """The constants of the neurons behind the entry layer."""
-    cell_slot: np.ndarray
-    """Where each tile's constants start. Tiles with equal ones share them, to stay in cache."""
-    idle: Idle
-    pools: Pools
-    forward: Wiring
-    feedback: Wiring
-    """Links from a tile to itself."""
-    readout: Wiring
-    """Links to the output, which counts as tile 0."""
-
-
-class Spikes(NamedTuple):
-    """One item's spikes so far. Those of tile k are ``bounds[k]:bounds[k + 1]``."""
-
-    bounds: np.ndarray
-    step: np.ndarray
-    neuron: np.ndarray
-    """Counted from the start of the tile."""
-    words: np.ndarray
-    """Scratch space, with a word per step and group: the step, the group, and a bit per neuron."""
-
-
-class Pooled(NamedTuple):
-    """What the `Pools` send, laid out as `Spikes` are."""
-
-    bounds: np.ndarray
-    step: np.ndarray
-    neuron: np.ndarray
-    times: np.ndarray
-    """How many spikes each stands for, in the type of the weights."""
-    tally: np.ndarray
-    """Scratch space, with a count per step and neuron of a tile."""
-
-
-class Scratch(NamedTuple):
-    state: Any
-    """It ends in one more group, which is always at rest."""
-    keeps_state: bool
-    """Whether the state must be written after the last step too."""
-    drive: np.ndarray
-    dormant: np.ndarray
-    """Which groups are known never to spike unless they are driven."""
-    pooled: Pooled
-
-
-class Entry(NamedTuple):
-    """The layer that constant inputs drive."""
-
-    cells: Any
-    gain: np.ndarray
-    scratch: Scratch
-
-
-class Recording(NamedTuple):
-    """Where results go. A tile's column is negative if it is not recorded."""
-
-    output: np.ndarray
-    counts: np.ndarray
-    count_column: np.ndarray
-    spikes: np.ndarray
-    spike_column: np.ndarray
-    totals: np.ndarray
-    """Over all items, for every neuron; or empty."""
 
 
 @inline

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from foveal.hardware.fast.kernel import GROUP, VECTOR, Pools, Tiles, Wiring
+from foveal.hardware.fast.layout import GROUP, VECTOR, Pools, Tiles, Wiring
 from foveal.hardware.fast.lowering import echoes
 from foveal.hardware.graph import Graph, Layer, Projection
 from foveal.hardware.jit.lanes import aligned_zeros, round_up
