@@ -125,7 +125,7 @@ class Engine:
         )
 
     def final_state(self, item: Inputs) -> Any:
-        """The state of all neurons, in order, after a batch of one."""
+        """The state of all neurons, in order, after the last step that they ran of one item."""
         self._idle = SimpleQueue()
         self._idle.put(self._new_workspace(keeps_state=True))
         self.run(item)

@@ -137,9 +137,12 @@ class Parameters(ReadOnly):
     def logits(self, output: np.ndarray) -> np.ndarray:
         """The mean of an output (items, steps, classes) over its later steps.
 
-        A run that is shorter than `steps` ignores the same share of itself.
+        A run that is shorter than `steps` ignores the same share of itself. With input spikes, the
+        steps that count are those that the input can reach, however long the run is.
         """
         steps = output.shape[1]
+        if self.takes_spikes:
+            return output[:, min(self.settling, steps - 1) : self.steps].mean(1, dtype=np.float64)
         settling = min(self.settling, self.settling * steps // self.steps)
         return output[:, settling:].mean(axis=1, dtype=np.float64)
 

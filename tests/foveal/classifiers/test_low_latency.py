@@ -168,3 +168,11 @@ def test_ranking_the_responses_at_once_gives_the_rank_codes_spikes(encoder, colo
     # The rank code tells equal responses apart by their place, and spikes do not.
     assert np.all(direct <= expected)
     assert np.mean(direct != expected) < 0.005
+
+
+def test_a_longer_run_changes_nothing_and_one_that_ends_too_soon_is_silent(model, digits):
+    images = digits[1].images[:20]
+    usual, longer = model.classify(images), model.classify(images, steps=100)
+    np.testing.assert_array_equal(longer.probabilities, usual.probabilities)
+    np.testing.assert_array_equal(longer.unfamiliarity, usual.unfamiliarity)
+    assert set(model.classify(images, steps=4).reasons) == {"silence"}
