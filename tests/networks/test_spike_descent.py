@@ -1,7 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from foveal.hardware import get_backend
-from foveal.hardware.circuit import Record, raster_of
+from foveal.hardware.circuit import Record, SpikeTrains, raster_of
+from foveal.hardware.fast.backend import Fast
+from foveal.hardware.graph import Graph
 from foveal.hardware.inputs import trains_from_words, words_from_trains
 from foveal.hardware.stock.compat import import_tensorflow
 from foveal.networks.scnn.network import running_graph
@@ -55,8 +59,14 @@ def test_loihi_keeps_the_same_time_and_differs_only_by_rounding(trained):
 
     many = np.random.default_rng(0).choice(words.ravel(), (200, *words.shape[1:]))
     exact, rounded = (run(backend, parameters, many) for backend in ("fast", "loihi-fast"))
-    for name, spikes in exact.spikes.items():
-        assert np.sum(rounded.spikes[name] != spikes) <= 0.15 * spikes.sum()
+    # One changed spike changes many later ones, so each layer is given what Loihi's was given.
+    graph = running_graph(parameters)
+    for link in graph.projections[:-1]:
+        relay = replace(graph.layers[0], shape=link.pre.shape)
+        alone = Graph((relay, link.post), (replace(link, pre=relay),))
+        given, name = SpikeTrains.from_raster(rounded.spikes[link.pre.name]), link.post.name
+        spikes = Fast(alone, parameters.steps, Record(spikes=(name,))).run(given).spikes[name]
+        assert np.sum(rounded.spikes[name] != spikes) <= 0.06 * spikes.sum()
     np.testing.assert_array_equal(rounded.output.any(axis=(0, 2)), exact.output.any(axis=(0, 2)))
 
 
