@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from foveal.hardware.capabilities import Capabilities
 from foveal.hardware.circuit import Description, Inputs, Record, Response, batch_part, batch_size
+from foveal.hardware.graph import Graph
 from foveal.hardware.inputs import checked_inputs
 from foveal.hardware.stock.reading import as_graph
 from foveal.hardware.support.errors import (
@@ -35,6 +36,8 @@ class Backend(ABC):
     is_loihi: ClassVar[bool] = False
     is_engine: ClassVar[bool] = False
     """Whether it is one of ours, which are quick to run and to run again."""
+    counted_on: ClassVar[str | None] = None
+    """If it can record only a few neurons, the backend on which to count its spikes instead."""
     can_learn: ClassVar[bool] = False
     thread_safe: ClassVar[bool] = False
     """Whether several threads may call `run` at once."""
@@ -48,7 +51,8 @@ class Backend(ABC):
         self.close = weakref.finalize(self, self._resources.close)
         """Release the simulator. This also happens when the backend is forgotten."""
         try:
-            self._build(self.accept(network))
+            self._accepted = self.accept(network)
+            self._build(self._accepted)
         except UnsupportedError as error:
             error.backend = self.name
             raise
@@ -84,6 +88,11 @@ class Backend(ABC):
             return False
         return True
 
+    @property
+    def steps_run(self) -> int:
+        """How many steps it takes to give the response to `steps` of them."""
+        return self.steps
+
     def adjusted(self, steps: int, record: Record) -> Self:
         """A backend with the same network and other settings, in place of this one."""
         self.close()
@@ -93,7 +102,8 @@ class Backend(ABC):
         """Present each input of a batch."""
         if self.network.learns:
             raise FovealError("this network learns; present its inputs with learn")
-        return self._run(self._checked(inputs))
+        response, accepted = self._run(self._checked(inputs)), self._accepted
+        return response.renumbered(accepted) if isinstance(accepted, Graph) else response
 
     def learn(self, inputs: Inputs, *, until_fewer_than: int = 0) -> Response:
         """Present inputs in order, carrying the network's memory from each to the next.
@@ -137,8 +147,8 @@ class Backend(ABC):
     def _bytes_per_step(self) -> int:
         """What the simulator keeps of each step. A probe's doubles are copied as they are read."""
         sizes = self.network.sizes
-        probed = sizes if self.record.totals else {*self.record.counts, *self.record.spikes}
-        return 17 * sum(sizes[name] for name in probed) + 8 * self.network.n_inputs
+        probed = sum(sizes[name] for name in self.record.layers(sizes))
+        return 17 * probed + 8 * self.network.n_inputs
 
     def _learn(self, inputs: Inputs, until_fewer_than: int) -> Response:
         responses = []

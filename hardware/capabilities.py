@@ -12,25 +12,35 @@ from foveal.hardware.graph import Graph, Layer, refuse
 class Capabilities:
     neurons: tuple[type, ...]
     """Exact types, since a subclass may behave in any way."""
-    branches: bool = True
-    """Whether the layers may branch and loop, or must form a chain."""
+    only_chains: bool = False
+    """Whether it takes no more than a chain of layers that start from rest, as our CNN is."""
 
     def check(self, graph: Graph) -> None:
         """Refuse a graph that needs more, naming the layer."""
-        if not (inner := graph.layers[1:]):
-            refuse(graph, "has no layer behind the one that the input drives")
-        for layer in inner:
-            if type(layer.neuron) not in self.neurons:
-                known = " or ".join(each.__name__ for each in self.neurons)
-                refuse(layer, f"has {type(layer.neuron).__name__} neurons; use {known}")
-            if len(taus := {link.tau or 0 for link in graph.into(layer)}) > 1:
-                refuse(layer, f"has synapses with different time constants: {sorted(taus)}")
-        for layer in graph.layers:
-            if np.any(layer.initial_voltage):
-                refuse(layer, "does not start from rest; set its neurons' initial_state to zeros")
-        for pre, post in () if self.branches else zip(graph.layers, (*inner, None), strict=True):
-            if len(graph.out_of(pre)) != 1 or graph.out_of(pre) != graph.into(post):
-                refuse(pre, "must feed the next layer or the output, and that alone")
+        entry, *inner = graph.layers
+        for layer in inner if relays_spikes(entry) else graph.layers:
+            if layer.has_neurons:
+                check_neuron(layer, layer.neuron, self.neurons)
+        if self.only_chains:
+            _check_chain(graph)
+
+
+def check_neuron(layer: Layer | str, neuron: object, known: tuple[type, ...]) -> None:
+    if type(neuron) not in known:
+        names = ", ".join(each.__name__ for each in known)
+        refuse(layer, f"has {type(neuron).__name__} neurons, and not one of {names}")
+
+
+def _check_chain(graph: Graph) -> None:
+    if len(graph.layers) < 2 or not graph.layers[0].has_neurons:
+        refuse(graph, "must have its input drive one layer directly, with others behind that")
+    for pre, post in zip(graph.layers, (*graph.layers[1:], None), strict=True):
+        if len(links := graph.out_of(pre)) != 1 or links != graph.into(post):
+            refuse(pre, "must feed the next layer or the output, and that alone")
+        if links[0].earlier or (post is None and (links[0].tau or np.any(graph.output_bias))):
+            refuse(pre, "must pass one synapse at most, and reach the output as it is")
+        if any(map(np.any, pre.state.values())):
+            refuse(pre, "does not start from rest; set its neurons' initial_state to zeros")
 
 
 def relays_spikes(layer: Layer) -> bool:

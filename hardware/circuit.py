@@ -2,32 +2,46 @@
 
 import copy
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import nengo
 import numpy as np
-from foveal.hardware.graph import Graph
+from foveal.hardware.graph import Graph, Grid
 
 
 @dataclass(frozen=True)
 class Circuit:
     """A Nengo network, and the places where a backend feeds and reads it.
 
-    Its layers are its ensembles, known by their labels.
+    Its layers are its ensembles, known by their labels or else by their numbers.
     """
 
     network: nengo.Network
     input: nengo.Node
-    output: nengo.Node | None = None
+    output: Any = None
+    """A node, or anything else that Nengo can probe."""
     dt: float = 0.001
     memory: dict[str, tuple[Any, str]] = field(default_factory=dict)
     """What learning carries from one input to the next: by name, an object and its signal."""
+    grid: Grid | None = None
+    """How the input node's values lie. A backend is always given them with the channels last."""
+    graph: Graph | None = None
+    """What it has been read as, if it has been."""
 
     @property
     def layers(self) -> dict[str, nengo.Ensemble]:
-        return {ensemble.label: ensemble for ensemble in self.network.all_ensembles}
+        ensembles, layers = self.network.all_ensembles, {}
+        labels = [ensemble.label for ensemble in ensembles]
+        for number, (label, ensemble) in enumerate(zip(labels, ensembles, strict=True), 1):
+            name = label
+            if not label or labels.count(label) > 1:
+                name = f"{label or 'layer'}{number}"
+                while name in labels or name in layers:
+                    name += "'"
+            layers[name] = ensemble
+        return layers
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -40,7 +54,7 @@ class Circuit:
 
     @property
     def n_outputs(self) -> int:
-        return 0 if self.output is None else self.output.size_in
+        return 0 if self.output is None else self.output.size_out
 
     @property
     def learns(self) -> bool:
@@ -50,25 +64,11 @@ class Circuit:
         """A copy that a backend may probe and configure."""
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # Nengo checks each half-copied object
-            return copy.deepcopy(self)
+            return copy.deepcopy(replace(self, graph=None))
 
 
 Description: TypeAlias = Graph | Circuit
 """A network as a backend is given it. Only a circuit can learn, or hold other Nengo objects."""
-
-
-def add_layer(label: str, neuron: nengo.neurons.NeuronType, gain: Any, bias: np.ndarray) -> Any:
-    """Add an ensemble that stands for its neurons alone, with nothing drawn at random."""
-    return nengo.Ensemble(
-        bias.size,
-        dimensions=1,
-        neuron_type=neuron,
-        gain=np.full(bias.size, gain, dtype=float),
-        bias=bias.ravel(),
-        encoders=np.ones((bias.size, 1)),
-        eval_points=np.zeros((1, 1)),
-        label=label,
-    )
 
 
 class SpikeTrains(NamedTuple):
@@ -81,13 +81,16 @@ class SpikeTrains(NamedTuple):
     stop: np.ndarray
     neuron: np.ndarray
     step: np.ndarray
+    times: np.ndarray | None = None
+    """How many spikes each stands for, if not one. Loihi takes one at most."""
 
     @classmethod
     def from_raster(cls, raster: np.ndarray) -> "SpikeTrains":
-        """From booleans of shape (items, steps, neurons)."""
+        """From booleans or counts of shape (items, steps, neurons)."""
         item, neuron, step = np.nonzero(raster.transpose(0, 2, 1))
         bounds = np.searchsorted(item, np.arange(len(raster) + 1))
-        return cls(bounds[:-1], bounds[1:], neuron.astype(np.uint32), step.astype(np.uint16))
+        times = None if raster.dtype == bool else raster[item, step, neuron].astype(np.float32)
+        return cls(bounds[:-1], bounds[1:], neuron.astype(np.uint32), step.astype(np.uint16), times)
 
 
 Inputs: TypeAlias = np.ndarray | SpikeTrains
@@ -100,7 +103,7 @@ def batch_size(inputs: Inputs) -> int:
 
 def batch_part(inputs: Inputs, part: slice) -> Inputs:
     if isinstance(inputs, SpikeTrains):
-        return SpikeTrains(inputs.start[part], inputs.stop[part], inputs.neuron, inputs.step)
+        return inputs._replace(start=inputs.start[part], stop=inputs.stop[part])
     return inputs[part]
 
 
@@ -108,14 +111,17 @@ def over_time(inputs: Inputs, item: int, steps: int, network: Description) -> np
     """What the input node puts out for one item, with shape (steps, inputs)."""
     shape = (steps, network.n_inputs)
     if not isinstance(inputs, SpikeTrains):
-        return np.broadcast_to(inputs[item], shape)
+        grid = network.grid if isinstance(network, Circuit) else None
+        return np.broadcast_to(grid.own_order(inputs[item]) if grid else inputs[item], shape)
     return raster_of(inputs, item, *shape) / network.dt
 
 
 def raster_of(trains: SpikeTrains, item: int, steps: int, size: int) -> np.ndarray:
-    raster = np.zeros((steps, size), bool)
+    raster = np.zeros((steps, size), bool if trains.times is None else float)
     own = slice(trains.start[item], trains.stop[item])
-    raster[trains.step[own], trains.neuron[own]] = True
+    raster[trains.step[own], trains.neuron[own]] = (
+        True if trains.times is None else trains.times[own]
+    )
     return raster
 
 
@@ -127,6 +133,10 @@ class Record:
     spikes: tuple[str, ...] = ()
     totals: bool = False
     """Whether to total each neuron's spikes, in every layer, over the batch."""
+
+    def layers(self, names: Iterable[str]) -> tuple[str, ...]:
+        """Those of a network's layers that must be watched."""
+        return tuple(names if self.totals else dict.fromkeys(self.counts + self.spikes))
 
 
 @dataclass(frozen=True)
@@ -141,6 +151,32 @@ class Response:
     """By layer: (items, steps, neurons), boolean."""
     totals: dict[str, np.ndarray] = field(default_factory=dict)
     """By layer: each neuron's spikes over the whole batch."""
+
+    @classmethod
+    def of(cls, output: np.ndarray, spikes: dict[str, np.ndarray], record: Record) -> "Response":
+        """From the spikes of all the layers that were watched."""
+        return cls(
+            output.astype(np.float32),
+            {name: spikes[name].sum(axis=1, dtype=np.uint16) for name in record.counts},
+            {name: spikes[name] for name in record.spikes},
+            {name: each.sum(axis=(0, 1)) for name, each in spikes.items() if record.totals},
+        )
+
+    @classmethod
+    def of_one(
+        cls, output: np.ndarray, spikes: dict[str, np.ndarray], record: Record
+    ) -> "Response":
+        """The same, from arrays that have no axis of items."""
+        return cls.of(output[None], {name: each[None] for name, each in spikes.items()}, record)
+
+    def renumbered(self, graph: Graph) -> "Response":
+        """With each layer's neurons in the order that its author gave them."""
+        grids = {layer.name: layer.grid for layer in graph.layers if layer.has_neurons}
+        counts, spikes, totals = (
+            {name: grids[name].own_order(values) for name, values in recorded.items()}
+            for recorded in (self.counts, self.spikes, self.totals)
+        )
+        return Response(self.output, counts, spikes, totals)
 
     @classmethod
     def join(cls, parts: Sequence["Response"]) -> "Response":

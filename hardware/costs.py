@@ -1,13 +1,16 @@
 """What running a network costs, counted from its spikes."""
 
 import functools
+from contextlib import suppress
 from dataclasses import dataclass
 
 import nengo
 import numpy as np
 from foveal.hardware.circuit import Circuit, Description
 from foveal.hardware.graph import Graph
-from foveal.hardware.stock.reading import as_graph
+from foveal.hardware.stock.reading import as_graph, build
+from foveal.hardware.stock.transforms import linear_of
+from foveal.hardware.support.errors import UnsupportedError
 
 JOULES_PER_OPERATION = 27.1e-12
 JOULES_PER_UPDATE = 81e-12
@@ -31,11 +34,33 @@ class Costs:
 @functools.singledispatch
 def fan_outs(network: nengo.Network | Graph, description: Description) -> dict[str, np.ndarray]:
     """By layer, each neuron's synapses. Networks that are no plain graph register their own."""
-    graph = as_graph(description)
+    try:
+        graph = as_graph(description)
+    except UnsupportedError:
+        assert isinstance(description, Circuit)
+        return _nearest_fan_outs(description)
     return {
-        layer.name: sum((link.fan_out() for link in graph.out_of(layer)), np.zeros(layer.size, int))
+        layer.name: layer.grid.own_order(
+            sum((link.fan_out() for link in graph.out_of(layer)), np.zeros(layer.size, int))
+        )
         for layer in graph.layers
+        if layer.has_neurons
     }
+
+
+def _nearest_fan_outs(circuit: Circuit) -> dict[str, np.ndarray]:
+    """Of a network that is no graph: the weights or decoders that leave each neuron."""
+    built, names = build(circuit), {ensemble: name for name, ensemble in circuit.layers.items()}
+    counts = {name: np.zeros(size, int) for name, size in circuit.sizes.items()}
+    for link in circuit.network.all_connections:
+        pre = link.pre_obj
+        if isinstance(pre, nengo.Ensemble):
+            counts[names[pre]] += len(np.atleast_1d(built.params[link].weights))
+        elif isinstance(pre, nengo.ensemble.Neurons):
+            with suppress(UnsupportedError):  # a transform of another kind goes uncounted
+                weights = linear_of(link, built).matrix(pre.size_out)
+                counts[names[pre.ensemble]] += (weights != 0).sum(axis=0)
+    return counts
 
 
 def count_costs(

@@ -1,16 +1,20 @@
 """A spiking network as plain, immutable data: layers of neurons, and the projections between them.
 
-Our own models are written as graphs. The engines, the Loihi mapper and the count of costs work
-from a graph, and `stock.reading` and `stock.writing` translate between graphs and Nengo networks.
+Our own models are written as graphs, and networks from Nengo and NIR are read as graphs. The
+engines, the Loihi mapper and the count of costs all work from one.
 """
 
 import functools
 import itertools
 import math
-from dataclasses import dataclass
-from typing import Any, NamedTuple, NoReturn
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, NoReturn, Self
 
+import nengo
 import numpy as np
+from foveal.hardware.portable.convolution import Axis
+from foveal.hardware.portable.writing import per_neuron
 from foveal.hardware.support.errors import UnsupportedError
 from foveal.hardware.support.read_only import ReadOnly
 from nengo.neurons import NeuronType
@@ -19,11 +23,47 @@ Shape = tuple[int, int, int]
 """Rows, columns and channels."""
 
 
+class Grid(NamedTuple):
+    """How a flat array of values lies in space."""
+
+    shape: Shape
+    channels_first: bool = False
+
+    @classmethod
+    def of(cls, shape: Any, channels_first: bool = False) -> "Grid":
+        """With one channel or one pixel the two orders are the same, which counts as last."""
+        rows, columns, channels = map(int, shape)
+        return cls((rows, columns, channels), channels_first and rows * columns > 1 < channels)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def is_flat(self) -> bool:
+        return self.shape[:2] == (1, 1)
+
+    def own_order(self, values: np.ndarray) -> np.ndarray:
+        """Values whose last axis has the channels last, in the order of this grid."""
+        return self._transposed(values, (-1, self.shape[2]))
+
+    def channels_last(self, values: np.ndarray) -> np.ndarray:
+        """The reverse of `own_order`."""
+        return self._transposed(values, (self.shape[2], -1))
+
+    def _transposed(self, values: np.ndarray, split: tuple[int, int]) -> np.ndarray:
+        if not self.channels_first:
+            return values
+        return values.reshape(*values.shape[:-1], *split).swapaxes(-1, -2).reshape(values.shape)
+
+
 @dataclass(frozen=True, eq=False)
 class Layer(ReadOnly):
     """A population of neurons. A neuron's current is `gain` times its input, plus `bias`.
 
-    `gain`, `bias` and `initial_voltage` are each one number, or one for each channel or neuron.
+    `gain`, `bias` and each part of `state` are one number, or one for each channel or neuron.
+    Channels come last. A layer of `nengo.Direct` has no neurons: as the graph's first it holds the
+    input's values, and as its second a constant 1.
     """
 
     name: str
@@ -33,10 +73,21 @@ class Layer(ReadOnly):
     """The neuron model and its constants."""
     gain: np.ndarray | float
     bias: np.ndarray | float
-    initial_voltage: np.ndarray | float = 0.0
+    state: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """What the neurons start from, by Nengo's names. The rest of their state starts at zero."""
+    channels_first: bool = False
+    """Whether its author numbered the neurons so, and is to get their spikes in that order."""
 
     def __str__(self) -> str:
         return f"layer {self.name}"
+
+    @property
+    def has_neurons(self) -> bool:
+        return type(self.neuron) is not nengo.Direct
+
+    @property
+    def grid(self) -> Grid:
+        return Grid(self.shape, self.channels_first)
 
     @property
     def size(self) -> int:
@@ -48,39 +99,7 @@ class Layer(ReadOnly):
 
     def per_neuron(self, values: np.ndarray | float) -> np.ndarray:
         """One of the layer's constants, spelled out as a flat array."""
-        return np.tile(np.ravel(values).astype(float), self.size // np.size(values))
-
-
-class Axis(NamedTuple):
-    """One spatial axis of a convolution."""
-
-    n_in: int
-    n_out: int
-    width: int
-    stride: int
-
-    @classmethod
-    def of(cls, n_in: int, width: int, stride: int, padding: str) -> "Axis":
-        """With "same" or "valid" padding."""
-        reach = n_in if padding == "same" else n_in - width + 1
-        return cls(n_in, -(-reach // stride), width, stride)
-
-    @property
-    def overhang(self) -> int:
-        """How many zeros the input is padded with, at both ends together."""
-        return max((self.n_out - 1) * self.stride + self.width - self.n_in, 0)
-
-    @property
-    def padding(self) -> int:
-        """The zeros before the input. As in Nengo and TensorFlow, an odd one goes after it."""
-        return self.overhang // 2
-
-    def taps(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For every link along the axis: its input position, output position and kernel index."""
-        target, tap = np.indices((self.n_out, self.width)).reshape(2, -1)
-        source = target * self.stride + tap - self.padding
-        inside = (source >= 0) & (source < self.n_in)
-        return source[inside], target[inside], tap[inside]
+        return per_neuron(values, self.size)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,11 +116,15 @@ class Projection(ReadOnly):
     """The time constant of its low-pass synapse, if it has one."""
     pool: int = 1
     """The side of the windows of `pre` within which a channel's neurons have the same weights."""
+    earlier: tuple[float, ...] = ()
+    """The time constants of any synapses that come before that one."""
+    is_shared: bool = True
+    """Whether Loihi can store a kernel once for all its positions."""
 
-    def sources(self) -> np.ndarray:
-        """The neurons of `pre` that it takes."""
-        rows, columns = (axis.n_in for axis in self.axes) if self.axes else self.pre.shape[:2]
-        return np.arange(self.pre.size).reshape(self.pre.shape)[:rows, :columns].ravel()
+    @property
+    def synapses(self) -> tuple[float, ...]:
+        """In Nengo each of them, even one of no duration, delays by a step."""
+        return () if self.tau is None else (*self.earlier, self.tau)
 
     def fan_out(self) -> np.ndarray:
         """How many weights other than zero each neuron of `pre` has."""
@@ -127,6 +150,9 @@ class Graph:
     projections: tuple[Projection, ...]
     dt: float = 0.001
     name: str = "network"
+    output_bias: np.ndarray | float = 0.0
+    catches_up: bool = False
+    """Whether Loihi, where every projection takes a step, runs on to make up for those steps."""
 
     def __str__(self) -> str:
         return f"the {self.name}"
@@ -134,7 +160,7 @@ class Graph:
     @property
     def sizes(self) -> dict[str, int]:
         """The number of neurons in each layer."""
-        return {layer.name: layer.size for layer in self.layers}
+        return {layer.name: layer.size for layer in self.layers if layer.has_neurons}
 
     @property
     def n_inputs(self) -> int:
@@ -142,7 +168,8 @@ class Graph:
 
     @property
     def n_outputs(self) -> int:
-        return max((len(link.weights) for link in self.into(None)), default=0)
+        usual = np.size(self.output_bias) if np.ndim(self.output_bias) else 0
+        return max((len(link.weights) for link in self.into(None)), default=usual)
 
     @property
     def learns(self) -> bool:
@@ -154,6 +181,25 @@ class Graph:
         bounds = itertools.accumulate((layer.size for layer in self.layers), initial=0)
         spans = itertools.starmap(slice, itertools.pairwise(bounds))
         return dict(zip(self.layers, spans, strict=True))
+
+    @functools.cached_property
+    def host(self) -> tuple[Layer, ...]:
+        """The first layers, up to the last that takes the input's values and all that feeds those.
+
+        Loihi takes only spikes, so these stay on its host.
+        """
+        entry, place = self.layers[0], self.layers.index
+        links = [(place(link.pre), place(link.post)) for link in self.projections if link.post]
+        last = max((post for pre, post in links if pre == 0 and not entry.has_neurons), default=0)
+        while later := [pre for pre, post in links if post <= last < pre]:
+            last = max(later)
+        return self.layers[: last + 1]
+
+    def with_layers(self, changed: Mapping[Layer, Layer]) -> Self:
+        """The same graph, with other layers in the places of some."""
+        layers: dict[Any, Any] = {None: None} | {k: changed.get(k, k) for k in self.layers}
+        links = (replace(k, pre=layers[k.pre], post=layers[k.post]) for k in self.projections)
+        return replace(self, layers=tuple(layers[k] for k in self.layers), projections=tuple(links))
 
     def into(self, layer: Layer | None) -> list[Projection]:
         return [projection for projection in self.projections if projection.post is layer]

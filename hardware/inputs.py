@@ -62,13 +62,19 @@ def checked_inputs(inputs: Inputs, size: int, steps: int) -> Inputs:
 
 
 def _checked_trains(trains: SpikeTrains, size: int, steps: int) -> SpikeTrains:
-    start, stop, neuron, step = trains = SpikeTrains._make(map(np.ascontiguousarray, trains))
-    if any(each.ndim != 1 or (each.size and each.dtype.kind not in "iu") for each in trains):
+    start, stop, neuron, step = arrays = tuple(map(np.ascontiguousarray, trains[:4]))
+    if any(each.ndim != 1 or (each.size and each.dtype.kind not in "iu") for each in arrays):
         raise FovealError("spike trains must be four flat arrays of whole numbers")
     if not len(start) or len(start) != len(stop) or len(neuron) != len(step):
         raise FovealError("spike trains need a stop for each start, and a step for each neuron")
-    if tuple(each.dtype for each in trains) == _DTYPES and _is_in_order(trains, size, steps):
+    times = None if trains.times is None else np.ascontiguousarray(trains.times, np.float32)
+    if times is not None and (times.shape != step.shape or not np.isfinite(times).all()):
+        raise FovealError("counted spikes each need a finite count")
+    trains = SpikeTrains(start, stop, neuron, step, times)
+    if tuple(each.dtype for each in arrays) == _DTYPES and _is_in_order(trains, size, steps):
         return trains
+    if times is not None:
+        raise FovealError(f"counted spikes must be sorted, within {size} inputs and {steps} steps")
 
     if np.any((start < 0) | (stop < start) | (stop > len(neuron))):
         raise FovealError(f"each item's start and stop must lie among the {len(neuron)} spikes")
@@ -81,7 +87,7 @@ def _checked_trains(trains: SpikeTrains, size: int, steps: int) -> SpikeTrains:
             raise FovealError(f"spikes must lie within {size} inputs, {steps} steps") from None
     bounds = np.cumsum([0, *map(len, keys)])
     fields = (bounds[:-1], bounds[1:], *np.divmod(np.concatenate(keys), steps))
-    return SpikeTrains._make(map(np.ndarray.astype, fields, _DTYPES))
+    return SpikeTrains(*map(np.ndarray.astype, fields, _DTYPES))
 
 
 @kernel

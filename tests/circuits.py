@@ -4,8 +4,9 @@ from itertools import pairwise
 
 import nengo
 import numpy as np
-from foveal.hardware.circuit import Circuit, add_layer
+from foveal.hardware.circuit import Circuit
 from foveal.hardware.neurons import QuantizedLIF
+from foveal.hardware.portable.writing import add_layer
 from foveal.networks.scnn.initial import initial_parameters
 from foveal.networks.scnn.layers import depth, from_filters, stages
 from foveal.networks.scnn.network import running_graph

@@ -4,14 +4,15 @@ import importlib.util
 import warnings
 from typing import Any, NamedTuple
 
+import nengo
 import numpy as np
 from foveal.hardware.backend import Backend
 from foveal.hardware.capabilities import Capabilities, check_input, relays_spikes
 from foveal.hardware.circuit import Inputs, Response, SpikeTrains, batch_part, batch_size
-from foveal.hardware.fast.cells import FLOAT_CELLS
-from foveal.hardware.fast.lowering import delay_of, lower, output_links, spike_height
+from foveal.hardware.fast.lowering import cell_of, uptake
 from foveal.hardware.graph import Graph, Layer, Projection
 from foveal.hardware.inputs import words_from_trains
+from foveal.hardware.neurons import QuantizedLIF
 from foveal.hardware.stock.compat import import_numba_cuda
 
 MAX_WORDS = 2**25
@@ -55,17 +56,17 @@ class Cuda(Backend):
 
     @classmethod
     def capabilities(cls) -> Capabilities:
-        return Capabilities(tuple(FLOAT_CELLS), branches=False)
+        return Capabilities((QuantizedLIF, nengo.LIF), only_chains=True)
 
     def _build(self, graph: Graph) -> None:
         self.require()
         from foveal.hardware.cuda.kernels import WORD
 
-        self._cuda, (last,) = import_numba_cuda(), output_links(graph)
+        self._cuda, (last,) = import_numba_cuda(), graph.into(None)
         self._words = -(-self.steps // WORD)
         fitting = MAX_WORDS // (self._words * sum(self.network.sizes.values()))
         self._capacity = min(max(fitting, 1), self.batch_hint)
-        self._readout, self._output_delay = self._link(graph, last), delay_of(last)
+        self._readout, self._output_delay = self._link(graph, last), len(last.synapses)
         self._stages = [self._stage(graph, layer) for layer in graph.layers]
         shape = (self._capacity, self._words, WORD, graph.n_outputs)
         self._output = self._cuda.device_array(shape, np.float32)
@@ -81,7 +82,7 @@ class Cuda(Backend):
                 *(down.n_in, across.n_in, link.pre.row_size, across.n_out),
                 *(down.stride, across.stride, down.padding, across.padding),
             )
-        scaled = weights * spike_height(graph, link)
+        scaled = weights * uptake(graph, link)
         return Link(self._upload(scaled.ravel()), tuple(map(int, geometry + weights.shape)))
 
     def _stage(self, graph: Graph, layer: Layer) -> Stage:
@@ -90,15 +91,18 @@ class Cuda(Backend):
         # The entry layer has no source, and its kernel ignores the link that it is given.
         link, delay, room = self._readout, 0, self._capacity
         for source in graph.into(layer):
-            link, delay = self._link(graph, source), delay_of(source)
+            link, delay = self._link(graph, source), len(source.synapses)
         trains = self._cuda.device_array((room, self._words, layer.size), np.int64)
         counts = self._cuda.device_array(
             (room * (layer.name in self.record.counts), layer.size), np.uint16
         )
         if relays_spikes(layer):
             return Stage(layer, None, None, None, link, delay, trains, counts)
-        cell, uptake = lower(graph, layer)
-        constants, gain = self._upload(np.broadcast_arrays(*cell)), self._upload(uptake)
+        cell = cell_of(graph, layer)
+        constants, gain = (
+            self._upload(np.broadcast_arrays(*cell)),
+            self._upload(layer.per_neuron(layer.gain)),
+        )
         kernel = layer_kernel(cell.__class__)
         return Stage(layer, kernel, constants, gain, link, delay, trains, counts)
 

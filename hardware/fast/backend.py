@@ -1,17 +1,18 @@
 """The `fast` backend."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
+import nengo
 import numpy as np
 from foveal.hardware.backend import Backend
 from foveal.hardware.capabilities import Capabilities
 from foveal.hardware.circuit import Circuit, Description, Inputs, Record, Response
 from foveal.hardware.fast.cells import FLOAT_CELLS
-from foveal.hardware.fast.engine import BYTES_PER_SPIKE, Core, Engine
-from foveal.hardware.fast.lowering import Lowered, delay_of, lower, spike_height
-from foveal.hardware.fast.wiring import Patch, cut_tiles, patches_of, tile_of
-from foveal.hardware.graph import Graph, Layer, refuse
+from foveal.hardware.fast.engine import BYTES_PER_SPIKE, Engine
+from foveal.hardware.fast.program import check_floats, float_core
+from foveal.hardware.graph import Graph, Layer
+from foveal.hardware.portable.neurons import EulerLIF
 
 _fused_kernels: dict[type, Callable[[Circuit, int, Record], Any]] = {}
 
@@ -35,18 +36,21 @@ class Fast(Backend):
 
     @classmethod
     def accept(cls, network: Description) -> Description:
-        fused = isinstance(network, Circuit) and type(network.network) in _fused_kernels
-        return network if fused else super().accept(network)
+        if isinstance(network, Circuit) and type(network.network) in _fused_kernels:
+            return network
+        graph = super().accept(network)
+        assert isinstance(graph, Graph)
+        check_floats(graph, graph.layers)
+        return graph
 
     def _build(self, accepted: Description) -> None:
         if isinstance(accepted, Circuit):
             load = _fused_kernels[type(accepted.network)]
             self._engine = load(accepted, self.steps, self.record)
             return
-        lowered = {layer: lower(accepted, layer) for layer in accepted.layers[1:]}
-        cells = [each.cell for each in lowered.values()]
-        core = Core(cells, _patches(accepted, lowered), np.float32, entry_dtype=np.float32)
-        self._engine = Engine(accepted, core, self.steps, self.record)
+        core = float_core(accepted, accepted.layers[len(accepted.host) :], np.float32)
+        host_dtype = np.float64 if any(map(_meets_its_threshold, accepted.host)) else np.float32
+        self._engine = Engine(accepted, core, host_dtype, self.steps, self.record)
 
     def _bytes_per_step(self) -> int:
         return BYTES_PER_SPIKE * sum(self.network.sizes.values())
@@ -61,11 +65,12 @@ class Fast(Backend):
         return self._engine.memory() if self.network.learns else {}
 
 
-def _patches(graph: Graph, lowered: dict[Layer, Lowered]) -> Iterator[Patch]:
-    tiles = cut_tiles(graph)
-    tile = {layer: tile_of(tiles, neurons.start) for layer, neurons in graph.neurons.items()}
-    for layer, (_, uptake) in lowered.items():
-        for link in graph.into(layer):
-            if not delay_of(link) and tile[link.pre] == tile[layer]:
-                refuse(layer, "lies in a loop, so all its connections there need synapses")
-            yield from patches_of(graph, link, uptake * spike_height(graph, link), delay_of(link))
+def _meets_its_threshold(layer: Layer) -> bool:
+    """Whether it counts up from zero without a leak, as some of Nengo's neurons do.
+
+    Ten steps of a white pixel's tenth then land on the threshold, and rounding decides the rate.
+    """
+    counts_up = type(layer.neuron) is nengo.SpikingRectifiedLinear or (
+        type(layer.neuron) is EulerLIF and layer.neuron.min_voltage == 0
+    )
+    return counts_up and "voltage" not in layer.state

@@ -11,8 +11,9 @@ import nengo
 import numpy as np
 from foveal.hardware.graph import Layer, refuse
 from foveal.hardware.jit.compiling import inline
-from foveal.hardware.jit.lanes import Value, at_least, where
+from foveal.hardware.jit.lanes import Value, at_least, floor, where, zeros_like
 from foveal.hardware.neurons import QuantizedLIF, quantized_lif_step
+from foveal.hardware.portable.neurons import EulerLIF
 from numba.extending import overload
 
 STATES: dict[type, Any] = {}
@@ -30,12 +31,24 @@ def _compile_advance(cell: Any, state: Any, drive: Any) -> Any:
     return STEPS[cell.instance_class]
 
 
+def further_spikes(state: Any, like: Value) -> Value:
+    """How many spikes each neuron gave in the last step, beyond the first."""
+    return getattr(state, "burst", np.zeros_like(like))
+
+
+@overload(further_spikes, strict=False, jit_options={"forceinline": True, "_nrt": False})
+def _compile_further_spikes(state: Any, like: Any) -> Any:
+    if "burst" in state.fields:
+        return lambda state, like: state.burst
+    return lambda state, like: zeros_like(like)
+
+
 def model(constants: type, state: type) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Register the decorated function as `advance` for one model."""
 
     def register(step: Callable[..., Any]) -> Callable[..., Any]:
         STATES[constants], STEPS[constants] = state, step
-        return step
+        return inline(step)
 
     return register
 
@@ -103,6 +116,102 @@ def advance_lif(cell: LIFCell, state: LIFState, drive: Value) -> Any:
     return following, spiked
 
 
+class EulerCell(NamedTuple):
+    bias: Value
+    synapse_decay: Value
+    retention: Value
+    current_retention: Value
+    floor: Value
+
+
+class EulerState(NamedTuple):
+    current: Value
+    own_current: Value
+    voltage: Value
+
+
+@model(EulerCell, EulerState)
+def advance_euler(cell: EulerCell, state: EulerState, drive: Value) -> Any:
+    current = cell.synapse_decay * state.current + drive
+    own_current = cell.current_retention * state.own_current + (cell.bias + current)
+    voltage = cell.retention * state.voltage + own_current
+    spiked = voltage > 1
+    return EulerState(current, own_current, where(spiked, 0, at_least(voltage, cell.floor))), spiked
+
+
+class RectifiedCell(NamedTuple):
+    bias: Value
+    synapse_decay: Value
+    dt: Value
+
+
+class RectifiedState(NamedTuple):
+    current: Value
+    voltage: Value
+    burst: Value
+
+
+@model(RectifiedCell, RectifiedState)
+def advance_rectified(cell: RectifiedCell, state: RectifiedState, drive: Value) -> Any:
+    """`nengo.SpikingRectifiedLinear`, which may spike several times in a step."""
+    current = cell.synapse_decay * state.current + drive
+    voltage = state.voltage + at_least(cell.bias + current, 0) * cell.dt
+    count = floor(voltage)
+    return RectifiedState(current, voltage - count, at_least(count - 1, 0)), count > 0
+
+
+class MixedCell(NamedTuple):
+    """For layers of several models. Every neuron is stepped as each, and keeps its own result."""
+
+    bias: Value
+    synapse_decay: Value
+    leak: Value
+    pause: Value
+    floor: Value
+    retention: Value
+    current_retention: Value
+    dt: Value
+    is_lif: Value
+    is_euler: Value
+
+    @classmethod
+    def of(cls, cell: Any) -> "MixedCell":
+        flags = {"is_lif": type(cell) is LIFCell, "is_euler": type(cell) is EulerCell}
+        return cls(**dict.fromkeys(cls._fields, 0) | cell._asdict() | flags)
+
+
+class MixedState(NamedTuple):
+    current: Value
+    own_current: Value
+    voltage: Value
+    refractory: Value
+    first_leak: Value
+    burst: Value
+
+
+@inline
+def _own(cell: MixedCell, quantized: Value, lif: Value, euler: Value, rectified: Value) -> Value:
+    leaky = where(cell.is_lif > 0, lif, quantized)
+    return where(cell.dt > 0, rectified, where(cell.is_euler > 0, euler, leaky))
+
+
+@model(MixedCell, MixedState)
+def advance_mixed(cell: Any, state: Any, drive: Value) -> Any:
+    quantized, quantized_spiked = advance_quantized(cell, state, drive)
+    lif, lif_spiked = advance_lif(cell, state, drive)
+    euler, euler_spiked = advance_euler(cell, state, drive)
+    rectified, rectified_spiked = advance_rectified(cell, state, drive)
+    following = MixedState(
+        lif.current,
+        euler.own_current,
+        _own(cell, quantized.voltage, lif.voltage, euler.voltage, rectified.voltage),
+        where(cell.is_lif > 0, lif.refractory, quantized.refractory),
+        lif.first_leak,
+        where(cell.dt > 0, rectified.burst, 0),
+    )
+    return following, _own(cell, quantized_spiked, lif_spiked, euler_spiked, rectified_spiked)
+
+
 def _quantized_constants(layer: Layer, dt: float) -> tuple[float, ...]:
     return layer.neuron.leak(dt), layer.neuron.pause(dt), layer.neuron.min_voltage
 
@@ -115,8 +224,15 @@ def _lif_constants(layer: Layer, dt: float) -> tuple[float, ...]:
     return -np.expm1(-dt / neuron.tau_rc), pause, neuron.min_voltage
 
 
-FLOAT_CELLS: dict[type, tuple[Any, Callable[[Layer, float], tuple[float, ...]]]] = {
+def _euler_constants(layer: Layer, _: float) -> tuple[Value, ...]:
+    shares = (layer.state.get(name, 0) for name in ("retention", "current_retention"))
+    return *map(layer.per_neuron, shares), layer.neuron.min_voltage
+
+
+FLOAT_CELLS: dict[type, tuple[Any, Callable[[Layer, float], tuple[Value, ...]]]] = {
     QuantizedLIF: (QuantizedCell, _quantized_constants),
     nengo.LIF: (LIFCell, _lif_constants),
+    nengo.SpikingRectifiedLinear: (RectifiedCell, lambda _, dt: (dt,)),
+    EulerLIF: (EulerCell, _euler_constants),
 }
 """For each type of neuron, its cell, and the constants that follow the bias and the synapse."""

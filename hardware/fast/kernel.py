@@ -5,19 +5,21 @@ before the next is begun: the spikes of its sources are added into a buffer of d
 its neurons run through time with their state in registers. Neurons that no spike reaches are
 skipped, once they have been seen to stay silent on their own. So are the steps at which a tile is
 known to be idle.
-"""
 
-from typing import Any
+A constant input is sent as one spike at the first step, with the value for its weight, through a
+synapse that never decays.
+"""
 
 import numpy as np
 from foveal.hardware.circuit import SpikeTrains
-from foveal.hardware.fast.cells import advance
+from foveal.hardware.fast.cells import advance, further_spikes
 from foveal.hardware.fast.layout import (
     GROUP,
     VECTOR,
-    Entry,
+    Detours,
     Pooled,
     Program,
+    Readout,
     Recording,
     Scratch,
     Spikes,
@@ -25,7 +27,7 @@ from foveal.hardware.fast.layout import (
     Wiring,
 )
 from foveal.hardware.jit.compiling import inline, kernel
-from foveal.hardware.jit.lanes import as_bits, load, lowest_bit, store, zeros_like
+from foveal.hardware.jit.lanes import as_bits, load, lowest_bit, store
 
 LANE_BITS = 2**GROUP - 1
 
@@ -70,6 +72,32 @@ def deliver_spikes(
 
 
 @inline
+def deliver_by_detours(
+    detours: Detours,
+    tile: int,
+    spikes: Spikes,
+    drive: np.ndarray,
+    aside: np.ndarray,
+    width: int,
+    steps: int,
+    times: np.ndarray | None,
+) -> None:
+    for detour in range(detours.bounds[tile], detours.bounds[tile + 1]):
+        aside[: steps * width] = 0
+        deliver_spikes(detours.wiring, detour, spikes, aside, width, times)
+        now, before = aside[width : steps * width], aside[: (steps - 1) * width]
+        for decay in detours.decays[detour]:
+            for step in range(steps - 1 if decay else 0):
+                for at in range(step * width, (step + 1) * width, VECTOR):
+                    store(now, at, load(now, at, VECTOR) + decay * load(before, at, VECTOR))
+        for at in range(0, steps * width, VECTOR):
+            added = load(aside, at, VECTOR)
+            if at >= width:
+                added = added - detours.undone[detour] * load(aside, at - width, VECTOR)
+            store(drive, at, load(drive, at, VECTOR) + added)
+
+
+@inline
 def pool_spikes(program: Program, tile: int, spikes: Spikes, pooled: Pooled, width: int) -> None:
     """Count the spikes in the windows that end in a tile, and list each window's once."""
     first, slot = spikes.bounds[tile + 1 - program.pools.rows[tile]], program.tiles.slot[tile]
@@ -97,7 +125,6 @@ def is_driven(drive: np.ndarray, at: int, width: int, start: int, stop: int) -> 
 @inline
 def integrate(
     program: Program,
-    cells: Any,
     tile: int,
     scratch: Scratch,
     start: int,
@@ -105,23 +132,27 @@ def integrate(
     in_loop: bool,
     words: np.ndarray,
 ) -> int:
-    """Advance a tile over some steps, clearing the drive. Returns how many words hold spikes.
+    """Advance a tile over some steps. Returns how many words hold spikes.
 
-    It starts from rest, unless it is `in_loop` and so goes on from the step before.
+    It starts afresh, unless it is `in_loop` and so goes on from the step before. The drive is
+    cleared, except that a neuron which spikes more than once in a step leaves the excess there.
     """
     slot, cell_slot, n_words = program.tiles.slot[tile], program.cell_slot[tile], 0
-    width, rest = program.tiles.slot[tile + 1] - slot, len(scratch.state[0]) - GROUP
+    width = program.tiles.slot[tile + 1] - slot
     for group in range(width // GROUP):
         at, earlier = group * GROUP, n_words
         undriven = not in_loop and not is_driven(scratch.drive, at, width, start, stop)
         if undriven and scratch.dormant[slot // GROUP + group]:
             continue
-        cell = load(cells, cell_slot + at, GROUP)
-        state = load(scratch.state, slot + at if in_loop and start else rest, GROUP)
+        cell = load(program.cells, cell_slot + at, GROUP)
+        if in_loop and start:
+            state = load(scratch.state, slot + at, GROUP)
+        else:
+            state = load(program.start, program.start_slot[tile] + at, GROUP)
         for step in range(start, stop):
             drive = load(scratch.drive, step * width + at, GROUP)
-            store(scratch.drive, step * width + at, zeros_like(drive))
             state, spiked = advance(cell, state, drive)
+            store(scratch.drive, step * width + at, further_spikes(state, drive))
             # Always written and seldom kept: a branch here would be mispredicted.
             words[np.uintp(n_words)] = step << 48 | group << 32 | as_bits(spiked)
             n_words += as_bits(spiked) != 0
@@ -150,29 +181,57 @@ def collect_spikes(spikes: Spikes, n_words: int, n_spikes: int) -> int:
 
 
 @inline
+def count_bursts(
+    spikes: Spikes, first: int, last: int, drive: np.ndarray, width: int, times: np.ndarray | None
+) -> None:
+    if times is not None:
+        for spike in range(np.uint32(first), np.uint32(last)):
+            at = np.uintp(spikes.step[spike] * width + spikes.neuron[spike])
+            times[spike], drive[at] = 1 + drive[at], 0
+
+
+@inline
 def run_tile(
     program: Program, tile: int, scratch: Scratch, spikes: Spikes, steps: int, last_input: int
 ) -> None:
     width = program.tiles.slot[tile + 1] - program.tiles.slot[tile]
     feedback = range(program.feedback.bounds[tile], program.feedback.bounds[tile + 1])
     start, stop = program.idle.until[tile], last_input + 1 + program.idle.after[tile]
-    drive, pooled = scratch.drive, scratch.pooled
-    deliver_spikes(program.forward, tile, spikes, drive, width, None)
+    drive, pooled, times = scratch.drive, scratch.pooled, scratch.times
+    deliver_spikes(program.forward, tile, spikes, drive, width, times)
     deliver_spikes(program.pools.wiring, tile, pooled, drive, width, pooled.times)
+    deliver_by_detours(program.detours, tile, spikes, drive, scratch.aside, width, steps, times)
 
     n_spikes, in_loop, end = spikes.bounds[tile], len(feedback) > 0, min(stop, steps)
     stride = 1 if in_loop else max(end - start, 1)
     for step in range(start, end, stride):
-        n_words = integrate(
-            program, program.cells, tile, scratch, step, step + stride, in_loop, spikes.words
-        )
+        n_words = integrate(program, tile, scratch, step, step + stride, in_loop, spikes.words)
         earlier, n_spikes = n_spikes, collect_spikes(spikes, n_words, n_spikes)
+        count_bursts(spikes, earlier, n_spikes, drive, width, spikes.times)
         for link in feedback:
-            deliver_link(program.feedback, link, spikes, earlier, n_spikes, drive, width, None)
+            deliver_link(program.feedback, link, spikes, earlier, n_spikes, drive, width, times)
     spikes.bounds[tile + 1] = n_spikes
     pool_spikes(program, tile, spikes, pooled, width)
-    for at in range(steps * width, (steps + (stop > steps)) * width):  # what came too late to count
+    too_late = program.longest_delay * (stop > steps)
+    for at in range(steps * width, (steps + too_late) * width):
         drive[at] = 0
+
+
+@kernel
+def run_tiles(
+    program: Program,
+    currents: np.ndarray,
+    scratch: Scratch,
+    spikes: Spikes,
+    steps: int,
+    last_input: int,
+) -> None:
+    """Run a program. The spikes of the tiles before it are in place, and end at `last_input`."""
+    for tile in range(program.first_tile, program.stop_tile):
+        first = program.tiles.first[tile]
+        for neuron in range(first, min(program.tiles.first[tile + 1], len(program.gain))):
+            scratch.drive[neuron - first] = program.gain[neuron] * currents[neuron]
+        run_tile(program, tile, scratch, spikes, steps, last_input)
 
 
 @inline
@@ -194,59 +253,80 @@ def record_spikes(tiles: Tiles, recording: Recording, item: int, spikes: Spikes)
 
 
 @inline
-def respond(
-    program: Program,
-    scratch: Scratch,
-    spikes: Spikes,
-    recording: Recording,
-    item: int,
-    last_input: int,
+def read_out(readout: Readout, spikes: Spikes, recording: Recording, item: int) -> None:
+    output, steps = recording.output[item], recording.spikes.shape[1]
+    width = readout.width
+    deliver_spikes(readout.wiring, 0, spikes, output, width, spikes.times)
+    deliver_by_detours(
+        readout.detours, 0, spikes, output, recording.aside, width, steps, spikes.times
+    )
+
+
+@inline
+def list_values(
+    tiles: Tiles, n_tiles: int, values: np.ndarray, spikes: Spikes, times: np.ndarray | None
 ) -> None:
-    """Run everything behind the entry layer, whose spikes are in place and end at `last_input`."""
-    steps = recording.spikes.shape[1]
-    for tile in range(program.n_entry_tiles, len(program.tiles.first) - 1):
-        run_tile(program, tile, scratch, spikes, steps, last_input)
-    output = recording.output[item]
-    deliver_spikes(program.readout, 0, spikes, output, output.shape[1], None)
-    record_spikes(program.tiles, recording, item, spikes)
+    """Send the input's values, and any constant that follows them, as spikes of the first step."""
+    if times is not None:
+        count = 0
+        for tile in range(n_tiles):
+            first = tiles.first[tile]
+            for place in range(first, tiles.first[tile + 1]):
+                value, at = values[place] if place < len(values) else 1, np.uintp(count)
+                spikes.step[at], spikes.neuron[at], times[at] = 0, place - first, value
+                count += value != 0
+            spikes.bounds[tile + 1] = count
+
+
+@inline
+def copy_times(given: np.ndarray | None, first: int, last: int, times: np.ndarray | None) -> None:
+    if times is not None:
+        for spike in range(first, last):
+            times[spike - first] = 1 if given is None else given[spike]
 
 
 @kernel
 def run_currents(
-    program: Program,
-    entry: Entry,
+    host: Program,
+    main: Program,
+    readout: Readout,
     currents: np.ndarray,
+    host_scratch: Scratch,
     scratch: Scratch,
     spikes: Spikes,
     recording: Recording,
 ) -> None:
-    tiles, steps = program.tiles, recording.spikes.shape[1]
+    steps = recording.spikes.shape[1]
     for item in range(len(currents)):
-        for tile in range(program.n_entry_tiles):
-            first = tiles.first[tile]
-            # The entry layer's synapse never decays, so it holds what the first step gives it.
-            for neuron in range(first, tiles.first[tile + 1]):
-                entry.scratch.drive[neuron - first] = entry.gain[neuron] * currents[item, neuron]
-            n_words = integrate(
-                program, entry.cells, tile, entry.scratch, 0, steps, False, spikes.words
-            )
-            spikes.bounds[tile + 1] = collect_spikes(spikes, n_words, spikes.bounds[tile])
-        respond(program, scratch, spikes, recording, item, steps - 1)
+        list_values(host.tiles, host.first_tile, currents[item], spikes, spikes.times)
+        run_tiles(host, currents[item], host_scratch, spikes, steps, steps - 1)
+        run_tiles(main, currents[item], scratch, spikes, steps, steps - 1)
+        read_out(readout, spikes, recording, item)
+        record_spikes(main.tiles, recording, item, spikes)
 
 
 @kernel
 def run_spike_trains(
-    program: Program, trains: SpikeTrains, scratch: Scratch, spikes: Spikes, recording: Recording
+    main: Program,
+    readout: Readout,
+    trains: SpikeTrains,
+    scratch: Scratch,
+    spikes: Spikes,
+    recording: Recording,
 ) -> None:
+    steps, no_currents = recording.spikes.shape[1], recording.aside[:0]
     for item in range(len(trains.start)):
         start = given = trains.start[item]
         last_input = 0
-        for tile in range(program.n_entry_tiles):
-            first, last = program.tiles.first[tile], program.tiles.first[tile + 1]
+        for tile in range(main.first_tile):
+            first, last = main.tiles.first[tile], main.tiles.first[tile + 1]
             while given < trains.stop[item] and trains.neuron[given] < last:
                 spikes.step[given - start] = trains.step[given]
                 spikes.neuron[given - start] = trains.neuron[given] - first
                 last_input = max(last_input, int(trains.step[given]))
                 given += 1
             spikes.bounds[tile + 1] = given - start
-        respond(program, scratch, spikes, recording, item, last_input)
+        copy_times(trains.times, start, given, spikes.times)
+        run_tiles(main, no_currents, scratch, spikes, steps, last_input)
+        read_out(readout, spikes, recording, item)
+        record_spikes(main.tiles, recording, item, spikes)

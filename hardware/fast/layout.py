@@ -54,20 +54,50 @@ class Pools(NamedTuple):
     wiring: Wiring
 
 
+class Detours(NamedTuple):
+    """Links with other synapses than their neurons have, in sets that are filtered alike.
+
+    Those into tile k are ``bounds[k]:bounds[k + 1]``, and each counts as a tile of `wiring`.
+    """
+
+    bounds: np.ndarray
+    wiring: Wiring
+    decays: np.ndarray
+    """(detours, synapses), filled up with zeros."""
+    undone: np.ndarray
+    """The decay of the neurons' own synapse, whose effect is taken out beforehand."""
+
+
 class Program(NamedTuple):
+    """A run of layers that have one type of cell and of weight."""
+
     tiles: Tiles
-    n_entry_tiles: int
+    first_tile: int
+    stop_tile: int
+    gain: np.ndarray
+    """If the input drives these neurons directly, what it is multiplied by; or empty."""
     cells: Any
-    """The constants of the neurons behind the entry layer."""
     cell_slot: np.ndarray
     """Where each tile's constants start. Tiles with equal ones share them, to stay in cache."""
+    start: Any
+    start_slot: np.ndarray
+    """The same, for the state that the neurons start from."""
     idle: Idle
     pools: Pools
     forward: Wiring
     feedback: Wiring
     """Links from a tile to itself."""
-    readout: Wiring
+    detours: Detours
+    longest_delay: int
+
+
+class Readout(NamedTuple):
     """Links to the output, which counts as tile 0."""
+
+    wiring: Wiring
+    detours: Detours
+    width: int
+    longest_delay: int
 
 
 class Spikes(NamedTuple):
@@ -77,6 +107,8 @@ class Spikes(NamedTuple):
     step: np.ndarray
     neuron: np.ndarray
     """Counted from the start of the tile."""
+    times: np.ndarray | None
+    """What each is multiplied by, if some stand for several spikes or for a value of the input."""
     words: np.ndarray
     """Scratch space, with a word per step and group: the step, the group, and a bit per neuron."""
 
@@ -95,30 +127,28 @@ class Pooled(NamedTuple):
 
 class Scratch(NamedTuple):
     state: Any
-    """It ends in one more group, which is always at rest."""
     keeps_state: bool
     """Whether the state must be written after the last step too."""
     drive: np.ndarray
+    aside: np.ndarray
+    """The drive that is on a detour."""
+    times: np.ndarray | None
+    """Those of the `Spikes`, or None if these neurons hear each spike once."""
     dormant: np.ndarray
     """Which groups are known never to spike unless they are driven."""
     pooled: Pooled
-
-
-class Entry(NamedTuple):
-    """The layer that constant inputs drive."""
-
-    cells: Any
-    gain: np.ndarray
-    scratch: Scratch
 
 
 class Recording(NamedTuple):
     """Where results go. A tile's column is negative if it is not recorded."""
 
     output: np.ndarray
+    """For each item, its steps end to end, with room for what comes too late."""
     counts: np.ndarray
     count_column: np.ndarray
     spikes: np.ndarray
     spike_column: np.ndarray
     totals: np.ndarray
     """Over all items, for every neuron; or empty."""
+    aside: np.ndarray
+    """Scratch space for one item's output, as in `Scratch`."""

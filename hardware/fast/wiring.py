@@ -1,11 +1,11 @@
 """Cuts layers into tiles, and turns weights into the links that the kernel follows."""
 
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
-from foveal.hardware.fast.layout import GROUP, VECTOR, Pools, Tiles, Wiring
-from foveal.hardware.fast.lowering import echoes
+from foveal.hardware.fast.layout import GROUP, VECTOR, Detours, Pools, Tiles, Wiring
+from foveal.hardware.fast.lowering import Detour, echoes
 from foveal.hardware.graph import Graph, Layer, Projection
 from foveal.hardware.jit.lanes import aligned_zeros, round_up
 from numpy.typing import DTypeLike
@@ -26,6 +26,7 @@ class Patch(NamedTuple):
     first_target: int
     synapses: Synapses
     delay: int
+    detour: Detour | None = None
 
 
 def cut_tiles(graph: Graph) -> Tiles:
@@ -53,13 +54,21 @@ def rows_of(graph: Graph, tiles: Tiles, layer: Layer) -> np.ndarray:
     return np.flatnonzero((tiles.first[:-1] >= own.start) & (tiles.first[1:] <= own.stop))
 
 
+def links_in_loop(graph: Graph, tiles: Tiles, layer: Layer) -> list[Projection]:
+    """Those into a layer that come from its own tile."""
+    own = tile_of(tiles, graph.neurons[layer].start)
+    return [k for k in graph.into(layer) if tile_of(tiles, graph.neurons[k.pre].start) == own]
+
+
 def slots_of(tiles: Tiles, neurons: np.ndarray) -> np.ndarray:
     """Where neurons lie in the padded arrays."""
     tile = tile_of(tiles, neurons)
     return tiles.slot[tile] + neurons - tiles.first[tile]
 
 
-def patches_of(graph: Graph, link: Projection, scale: np.ndarray, delay: int) -> Iterator[Patch]:
+def patches_of(
+    graph: Graph, link: Projection, scale: np.ndarray, delay: int, detour: Detour | None
+) -> Iterator[Patch]:
     """A projection, row by row, with the weights onto each target multiplied by its `scale`."""
     pre, post, first = link.pre, link.post, graph.neurons[link.pre].start
     first_target, row_size = (
@@ -73,7 +82,7 @@ def patches_of(graph: Graph, link: Projection, scale: np.ndarray, delay: int) ->
             source, target = np.nonzero(block)
             synapses = Synapses(source, target, block[source, target])
             first_source = first + source_row * pre.row_size
-            yield Patch(first_source, first_target + target_row * row_size, synapses, delay)
+            yield Patch(first_source, first_target + target_row * row_size, synapses, delay, detour)
         return
 
     column, target_column, column_tap = link.axes[1].taps()
@@ -90,7 +99,7 @@ def patches_of(graph: Graph, link: Projection, scale: np.ndarray, delay: int) ->
             weight = link.weights[tap, column_tap].ravel() * scale[target_row, target]
             shared[key] = Synapses(source, target, weight)
         first_source = first + source_row * pre.row_size
-        yield Patch(first_source, first_target + target_row * row_size, shared[key], delay)
+        yield Patch(first_source, first_target + target_row * row_size, shared[key], delay, detour)
 
 
 class WiringBuilder:
@@ -103,7 +112,8 @@ class WiringBuilder:
         self._tables = _Pool(np.dtype(np.uint32))
         self._last_uses: dict[tuple[int, ...], tuple[Synapses, int, int]] = {}
 
-    def add(self, patch: Patch) -> None:
+    def add(self, patch: Patch, listed_under: int | None = None) -> None:
+        """It is listed under its target tile, unless another number is given."""
         if not patch.synapses.weight.size:
             return
         source = int(tile_of(self.sources, patch.first_source))
@@ -121,7 +131,9 @@ class WiringBuilder:
                 self._last_uses.clear()
             self._last_uses[key] = (patch.synapses, *self._lay_out(patch.synapses, *place))
         _, span, table = self._last_uses[key]
-        self._links.append((target, source, patch.delay, span, table))
+        self._links.append(
+            (target if listed_under is None else listed_under, source, patch.delay, span, table)
+        )
 
     def _lay_out(
         self, synapses: Synapses, source_shift: int, target_shift: int, n_sources: int, width: int
@@ -139,12 +151,30 @@ class WiringBuilder:
         table = np.column_stack([offset, [self._rows.add(row) for row in rows]])
         return span, self._tables.add(table.astype(np.uint32)) // 2
 
-    def finish(self) -> Wiring:
+    def finish(self, count: int | None = None) -> Wiring:
+        """`count` is how many numbers links are listed under, if those are not the tiles."""
+        count = len(self.targets.first) - 1 if count is None else count
         links = np.array(self._links, dtype=np.uint32).reshape(-1, 5)
         target, *columns = links[np.argsort(links[:, 0], kind="stable")].T
-        bounds = np.searchsorted(target, np.arange(len(self.targets.first)))
+        bounds = np.searchsorted(target, np.arange(count + 1))
         columns += list(self._tables.array().reshape(-1, 2).T)
         return Wiring._make([bounds, *(column.copy() for column in columns), self._rows.array()])
+
+
+def wire_detours(
+    sources: Tiles, targets: Tiles, patches: Sequence[Patch], dtype: DTypeLike
+) -> Detours:
+    keys: list[Any] = [(int(tile_of(targets, each.first_target)), each.detour) for each in patches]
+    numbers = {key: number for number, key in enumerate(sorted(set(keys)))}
+    builder = WiringBuilder(sources, targets, dtype)
+    for key, patch in zip(keys, patches, strict=True):
+        builder.add(patch, numbers[key])
+    longest = max((len(detour.decays) for _, detour in numbers), default=0)
+    decays, undone = np.zeros((len(numbers), longest), dtype), np.zeros(len(numbers), dtype)
+    for (_, detour), number in numbers.items():
+        decays[number, : len(detour.decays)], undone[number] = detour
+    bounds = np.searchsorted([tile for tile, _ in numbers], np.arange(len(targets.first)))
+    return Detours(bounds, builder.finish(len(numbers)), decays, undone)
 
 
 class _Pool:
@@ -169,17 +199,21 @@ class _Pool:
 
 def wire_layers(
     graph: Graph, tiles: Tiles, patches: Iterable[Patch], dtype: DTypeLike
-) -> tuple[Pools, Wiring, Wiring]:
-    """The links from pooled tiles, those between other tiles, and those from a tile to itself."""
+) -> tuple[Pools, Wiring, Wiring, Detours]:
+    """The links from pooled tiles, between other tiles, from a tile to itself, and by detours."""
+    detours = []
     pooled, forward, feedback = (WiringBuilder(tiles, tiles, dtype) for _ in range(3))
     side, rows, twin = _find_pools(graph, tiles)
     for patch in patches:
         source, target = tile_of(tiles, np.array([patch.first_source, patch.first_target]))
-        if not side[source]:
+        if patch.detour:
+            detours.append(patch)
+        elif not side[source]:
             (feedback if source == target else forward).add(patch)
         elif rows[source]:
             pooled.add(patch)
-    return Pools(rows, twin, pooled.finish()), forward.finish(), feedback.finish()
+    pools = Pools(rows, twin, pooled.finish())
+    return pools, forward.finish(), feedback.finish(), wire_detours(tiles, tiles, detours, dtype)
 
 
 def _find_pools(graph: Graph, tiles: Tiles) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -188,6 +188,18 @@ def zeros_like(_: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def floor(_: Any, lanes: Any) -> Any:
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        kind, name = values[0].type, f"llvm.floor.v{lanes.width}f{lanes.dtype.bitwidth}"
+        function = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(kind, [kind]), name
+        )
+        return builder.call(function, values)
+
+    return lanes(lanes), lower
+
+
+@intrinsic
 def as_bits(_: Any, mask: Any) -> Any:
     """An integer whose bit k is lane k of a comparison."""
 

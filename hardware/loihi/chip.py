@@ -4,22 +4,24 @@ import importlib.util
 from typing import ClassVar
 
 import nengo
-import numpy as np
 from foveal.hardware.circuit import Inputs, Response, batch_size, over_time
 from foveal.hardware.graph import Graph
-from foveal.hardware.loihi.deployment import Deployment, LoihiBackend
+from foveal.hardware.loihi.backend import LoihiBackend, building
+from foveal.hardware.loihi.form import on_chip
+from foveal.hardware.loihi.planning import make_plan
+from foveal.hardware.portable.board import Board
 from foveal.hardware.support.errors import FovealError
 
-BLANK_TIME_CONSTANTS = 3
-UNBOUNDED_TIME_CONSTANTS = 10
-"""A voltage that has no floor may be left many thresholds below rest."""
+MOST_RECORDED = 100
+"""Each recorded neuron takes one of a board's few spike counters. This many are known to work."""
 
 
 class Chip(LoihiBackend):
     """A chip cannot be reset, so blank steps go before each input and let the last one fade."""
 
     name = "loihi-chip"
-    summary = "a Loihi board, through NengoLoihi and NxSDK"
+    summary = "a Loihi 1 board, through NengoLoihi and NxSDK"
+    counted_on = "loihi-fast"
     target: ClassVar[str] = "loihi"
     """NengoLoihi's name for where to run. It is never left to choose, as it would fall back."""
 
@@ -28,40 +30,33 @@ class Chip(LoihiBackend):
         if cls.target != "loihi" or importlib.util.find_spec("nxsdk"):
             return None
         return (
-            "loihi-chip needs a Loihi board and Intel's NxSDK, which is not installed; members of "
-            "the Intel Neuromorphic Research Community get both. loihi-fast emulates the chip"
+            "loihi-chip needs a Loihi 1 board and Intel's NxSDK, which is not installed; members "
+            "of the Intel Neuromorphic Research Community get both. NxSDK 0.9 to 1.0 wants an "
+            "older Python, for which foveal export --to nengo-loihi writes a folder"
         )
 
-    def _build(self, graph: Graph) -> None:
+    def _load(self, graph: Graph) -> None:
         self.require()
+        recorded = self.record.layers(graph.sizes)
+        count = sum(layer.size for layer in on_chip(graph) if layer.name in recorded)
+        if count > MOST_RECORDED:
+            raise FovealError(
+                f"a board can record {MOST_RECORDED} neurons, and this asks for {count:,}; "
+                f"take spikes and features from {self.counted_on}"
+            )
+        plan = make_plan(graph, for_board=True)
         try:
-            self._deployment = Deployment(self.network, self.record, self.target)
-            self._resources.enter_context(self._deployment.simulator)
+            with building(plan):
+                self.board = Board(plan.plain, recorded, self.target)
         except (ImportError, nengo.exceptions.SimulationError) as error:
             raise FovealError(f"cannot reach a Loihi board: {error}") from None
-        slowest = max(
-            *(getattr(layer.neuron, "tau_rc", 0) for layer in graph.layers),
-            *(link.tau or 0 for link in graph.projections),
+        self._resources.callback(self.board.close)
+
+    def _simulate(self, inputs: Inputs) -> Response:
+        signals = (
+            over_time(inputs, item, self.steps_run, self._accepted)
+            for item in range(batch_size(inputs))
         )
-        floor = min(getattr(layer.neuron, "min_voltage", 0) for layer in graph.layers)
-        count = BLANK_TIME_CONSTANTS if np.isfinite(floor) else UNBOUNDED_TIME_CONSTANTS
-        self.blank_steps = max(1, round(count * slowest / self.network.dt))
-
-    def _run(self, inputs: Inputs) -> Response:
-        return Response.join([self._present(inputs, item) for item in range(batch_size(inputs))])
-
-    def _present(self, inputs: Inputs, item: int) -> Response:
-        deployment, simulator = self._deployment, self._deployment.simulator
-        deployment.feed.signal = over_time(inputs, item, self.steps, self.network)
-        deployment.feed.start = simulator.n_steps + self.blank_steps
-        deployment.run_steps(self.blank_steps)
-        simulator.clear_probes()
-        self._reset_host_layer()
-        deployment.run_steps(self.steps)
-        return deployment.probed.response(simulator.data, 1, self.steps)
-
-    def _reset_host_layer(self) -> None:
-        host = self._deployment.simulator.sims["host_pre"]
-        entry = self._deployment.ensembles[self._deployment.graph.layers[0]]
-        for name in entry.neuron_type.state:
-            np.copyto(host.signals[host.model.sig[entry.neurons][name]], 0)
+        return Response.join(
+            [Response.of_one(*self.board.present(signal), self.record) for signal in signals]
+        )

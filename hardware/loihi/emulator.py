@@ -2,26 +2,28 @@
 
 from foveal.hardware.circuit import Inputs, Response, batch_size, over_time
 from foveal.hardware.graph import Graph
-from foveal.hardware.loihi.deployment import Deployment, LoihiBackend
+from foveal.hardware.loihi.backend import LoihiBackend
+from foveal.hardware.loihi.deployment import Deployment
 
 
 class Emulator(LoihiBackend):
     name = "loihi"
     summary = "NengoLoihi's emulator: the ground truth for the chip"
 
-    def _build(self, graph: Graph) -> None:
-        self.deployment = Deployment(self.network, self.record)
+    def _load(self, graph: Graph) -> None:
+        self.deployment = Deployment(graph, self.record)
         self._resources.enter_context(self.deployment.simulator)
 
-    def _run(self, inputs: Inputs) -> Response:
+    def _simulate(self, inputs: Inputs) -> Response:
         return Response.join([self._present(inputs, item) for item in range(batch_size(inputs))])
 
     def _present(self, inputs: Inputs, item: int) -> Response:
         deployment = self.deployment
         self._come_to_rest()
-        deployment.feed.signal = over_time(inputs, item, self.steps, self.network)
-        deployment.run_steps(self.steps)
-        return deployment.probed.response(deployment.simulator.data, 1, self.steps)
+        deployment.feed.signal = over_time(inputs, item, self.steps_run, deployment.graph)
+        deployment.run_steps(self.steps_run)
+        output, spikes = deployment.recorded()
+        return Response.of_one(output, spikes, self.record)
 
     def _come_to_rest(self) -> None:
         """What `nengo_loihi.Simulator.reset` would do, if it were implemented."""

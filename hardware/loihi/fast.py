@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
-from foveal.hardware.circuit import Inputs, Record, Response
-from foveal.hardware.fast.engine import BYTES_PER_SPIKE, Core, Engine
+from foveal.hardware.circuit import Description, Inputs, Record, Response
+from foveal.hardware.fast.engine import BYTES_PER_SPIKE, Engine
+from foveal.hardware.fast.program import Core, check_floats
 from foveal.hardware.fast.wiring import Patch, Synapses, cut_tiles, tile_of
 from foveal.hardware.graph import Graph, Layer
+from foveal.hardware.loihi.backend import LoihiBackend
 from foveal.hardware.loihi.compartments import Compartment, compartment_of
-from foveal.hardware.loihi.deployment import Deployment, LoihiBackend
+from foveal.hardware.loihi.deployment import Deployment
 from scipy.sparse import csr_array
 
 
@@ -22,36 +24,40 @@ class FastEmulator(LoihiBackend):
     thread_safe = True
     batch_hint = 1024
 
-    def _build(self, graph: Graph) -> None:
-        deployment = Deployment(self.network, Record())
+    @classmethod
+    def accept(cls, network: Description) -> Graph:
+        graph = super().accept(network)
+        check_floats(graph, graph.host)
+        return graph
+
+    def _load(self, graph: Graph) -> None:
+        deployment = Deployment(graph, Record())
         with deployment.simulator:
-            self._engine = load_engine(deployment, self.steps, self.record)
+            self._engine = load_engine(deployment, self.steps_run, self.record)
 
     def adjusted(self, steps: int, record: Record) -> Self:
         self._ask_for(steps, record)  # NengoLoihi's build is slow, and depends on neither
-        self._engine.adjust(self.steps, record)
+        self._engine.adjust(self.steps_run, record)
         return self
 
     def _bytes_per_step(self) -> int:
         return BYTES_PER_SPIKE * sum(self.network.sizes.values())
 
-    def _run(self, inputs: Inputs) -> Response:
+    def _simulate(self, inputs: Inputs) -> Response:
         return self._engine.run(inputs)
 
 
 def load_engine(
     deployment: Deployment, steps: int, record: Record, cell: Any = Compartment
 ) -> Engine:
-    cells = [cell(*_constants(deployment, layer)) for layer in deployment.blocks]
-    # The host computes in double precision, and hears from the chip one step late. The chip's
-    # quickest synapse keeps a 4096th of its current for a step.
-    core = Core(cells, _patches(deployment), np.int32, np.float64, output_delay=1, residue=1)
-    return Engine(deployment.graph, core, steps, record)
+    cells = {layer: cell(*_constants(deployment, layer)) for layer in deployment.blocks}
+    core = Core(cells, _patches(deployment), np.int32, is_chip=True)
+    return Engine(deployment.graph, core, np.float64, steps, record)  # as Nengo on the host
 
 
 def _constants(deployment: Deployment, layer: Layer) -> Compartment:
     constants = Compartment._make(np.zeros(layer.size, np.int32) for _ in Compartment._fields)
-    for core in deployment.cores_of(layer):
+    for core in deployment.cores_of(layer.name):
         neurons = deployment.neurons_of(core)
         for values, part in zip(constants, compartment_of(core.compartment), strict=True):
             values[neurons] = part
@@ -61,8 +67,13 @@ def _constants(deployment: Deployment, layer: Layer) -> Compartment:
 def _senders(deployment: Deployment) -> dict[Any, np.ndarray]:
     """For each of the chip's spike inputs, the neurons on the host that it stands for."""
     inputs = {each.label: each for each in deployment.simulator.model.inputs}
-    neurons = np.arange(deployment.graph.n_inputs)
-    return {inputs[f"{link.label}_neurons"]: neurons[link.pre_slice] for link in deployment.to_chip}
+    graph = deployment.graph
+    host = {deployment.ensembles[k.name].neurons: k for k in graph.host if k.has_neurons}
+    return {
+        inputs[label]: np.r_[graph.neurons[host[link.pre_obj]]][link.pre_slice]
+        for link in deployment.network.connections
+        if (label := f"{link.label}_neurons") in inputs
+    }
 
 
 def _patches(deployment: Deployment) -> Iterator[Patch]:
@@ -70,7 +81,7 @@ def _patches(deployment: Deployment) -> Iterator[Patch]:
     numbers = {
         core: deployment.graph.neurons[layer].start + deployment.neurons_of(core)
         for layer in deployment.blocks
-        for core in deployment.cores_of(layer)
+        for core in deployment.cores_of(layer.name)
     }
     senders = _senders(deployment)
     axons = defaultdict(list)

@@ -41,7 +41,7 @@ def inspect_layers(deployment: Deployment, inputs: Inputs, steps: int) -> list[L
     seconds = steps * deployment.graph.dt
     fits = []
     for layer, block in deployment.blocks.items():
-        cores = deployment.cores_of(layer)
+        cores = deployment.cores_of(layer.name)
         used = np.max([[used for used, _ in core.utilization().values()] for core in cores], axis=0)
         rounding = Rounding(*np.sum([deployment.rounding[core] for core in cores], axis=0))
         fit = LayerFit(

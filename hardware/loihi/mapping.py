@@ -6,6 +6,7 @@ A build can take minutes and only then fail, so this counts what NengoLoihi woul
 import functools
 import itertools
 import math
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -35,7 +36,7 @@ _SHARED_BASES = 256
 
 def map_layers(graph: Graph) -> dict[Layer, Block]:
     """For each layer on the chip, the block shape that fits and takes the fewest cores."""
-    blocks = {layer: layer.shape for layer in graph.layers[1:]}
+    blocks = {layer: layer.shape for layer in graph.layers[len(graph.host) :]}
     # A layer's output axons depend on how its targets are cut, so those go first.
     for _ in graph.layers:
         earlier = dict(blocks)
@@ -100,6 +101,8 @@ def _input_load(link: Projection, layer: Layer, block: Block) -> tuple[int, int]
         return link.pre.size, link.pre.size * _stored_bits(math.prod(block), 8)
     # Only when it splits a layer does NengoLoihi notice that some weights are equal.
     split = block != layer.shape
+    if not link.is_shared:
+        return _unshared_load(link, block, split)
     bits_per_weight = 8 + max(6, (math.prod(block) - 1).bit_length())
     channels = link.weights.shape[2]
     axons = bits = 0
@@ -115,6 +118,22 @@ def _input_load(link: Projection, layer: Layer, block: Block) -> tuple[int, int]
         bits = max(bits, sum(_stored_bits(size, bits_per_weight) for size in sizes))
         axons = max(axons, len(rows) * len(columns))
     return (axons if split else link.axes[0].n_in * link.axes[1].n_in), bits
+
+
+def _unshared_load(link: Projection, block: Block, split: bool) -> tuple[int, int]:
+    """For a kernel that is spelled out: each source neuron has its own axon and weights."""
+    channels, axons, bits = link.weights.shape[2], 0, 0
+    for (_, rows), (_, columns) in itertools.product(
+        _reaches(link, 0, block[0], False), _reaches(link, 1, block[1], False)
+    ):
+        down, across = (Counter(len(taps) for _, taps in each) for each in (rows, columns))
+        stored = (
+            down[height] * across[width] * _stored_bits(height * width * block[2], 8)
+            for height, width in itertools.product(down, across)
+        )
+        axons = max(axons, channels * len(rows) * len(columns))
+        bits = max(bits, channels * sum(stored))
+    return (axons if split else link.pre.size), bits
 
 
 @functools.lru_cache(maxsize=256)
@@ -146,7 +165,9 @@ def _reaches(
 def _output_axons(link: Projection, block: Block, post: Layer, post_block: Block) -> int:
     if link.axes is None:
         return math.prod(block) * count_cores(post, post_block)
-    axons = _CONVOLUTION_AXON_SLOTS * -(-post.shape[2] // post_block[2])
+    axons = (_CONVOLUTION_AXON_SLOTS if link.is_shared else block[2]) * -(
+        -post.shape[2] // post_block[2]
+    )
     for axis, side, post_side in zip(link.axes, block, post_block, strict=False):
         source, target, _ = axis.taps()
         pairs = np.unique(source * axis.n_out + target // post_side)

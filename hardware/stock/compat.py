@@ -1,4 +1,4 @@
-"""Imports TensorFlow, NengoDL, NengoLoihi and numba-cuda, with the fixes that they need today."""
+"""Imports TensorFlow, NengoDL and numba-cuda, with the fixes that they need today."""
 
 import functools
 import importlib.util
@@ -9,10 +9,11 @@ import tempfile
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from types import ModuleType, SimpleNamespace
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from foveal.hardware.portable.compat import modules_replaced
 from foveal.hardware.support.errors import MissingDependencyError
 
 ADD_NENGO_DL = (
@@ -70,7 +71,7 @@ def import_nengo_dl() -> Any:
         # NengoDL starts a second TensorFlow in a subprocess, only to ask whether it sees a GPU.
         no_gpu = not tf.config.list_physical_devices("GPU")
         with (
-            _modules_replaced({"keras.engine.functional": functional, "keras.layers": layers}),
+            modules_replaced({"keras.engine.functional": functional, "keras.layers": layers}),
             mock.patch("subprocess.call", return_value=no_gpu),
         ):
             import nengo_dl
@@ -90,17 +91,6 @@ def _set_up_gpus(tf: Any) -> None:
 
 
 @functools.cache
-def import_nengo_loihi() -> Any:
-    """Import NengoLoihi on NumPy 2, without the TensorFlow that it would load for training."""
-    unwanted = [name for name in ("tensorflow", "nengo_dl") if name not in sys.modules]
-    with _modules_replaced(dict.fromkeys(unwanted)), warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # it predates Nengo 4, and says so
-        import nengo_loihi
-    nengo_loihi.block.np = nengo_loihi.neurons.np = _NumPy1("numpy")
-    return nengo_loihi
-
-
-@functools.cache
 def import_numba_cuda() -> Any:
     """Import numba-cuda, which looks for a function that NumPy 2.5 removed."""
     vars(np).setdefault("row_stack", lambda arrays: np.vstack(arrays))
@@ -108,30 +98,6 @@ def import_numba_cuda() -> Any:
         warnings.simplefilter("ignore", DeprecationWarning)
         from numba import cuda
     return cuda
-
-
-class _NumPy1(ModuleType):
-    """NumPy, except that ``copy=False`` means "only if need be", as it did before NumPy 2."""
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(np, name)
-
-    @staticmethod
-    def array(*args: Any, copy: bool = True, **kwargs: Any) -> np.ndarray:
-        return np.array(*args, copy=copy or None, **kwargs)
-
-
-@contextmanager
-def _modules_replaced(replacements: dict[str, Any]) -> Iterator[None]:
-    """Put stand-ins in `sys.modules` for a while. None makes a module impossible to import."""
-    originals = {name: sys.modules[name] for name in replacements if name in sys.modules}
-    sys.modules.update(replacements)
-    try:
-        yield
-    finally:
-        for name in replacements:
-            del sys.modules[name]
-        sys.modules.update(originals)
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""The TensorFlow form of `QuantizedLIF`. `dl.import_nengo_dl` imports it."""
+"""The TensorFlow forms of our neurons. `dl.import_nengo_dl` imports them."""
 
 import functools
 from collections.abc import Callable
@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 from foveal.hardware.neurons import QuantizedLIF
+from foveal.hardware.portable.neurons import EulerLIF
 from nengo_dl.neuron_builders import SimNeuronsBuilder, TFNeuronBuilder
 
 SMOOTHING = 0.01
@@ -80,4 +81,18 @@ class QuantizedLIFBuilder(PerEnsembleBuilder):
         return stepped_rate(tau, neuron.pause(self.dt), neuron.amplitude / self.dt)(current)
 
 
+class EulerLIFBuilder(PerEnsembleBuilder):
+    spiking = True
+
+    def spike(
+        self, neuron: EulerLIF, given: Any, voltage: Any, current: Any, *retentions: Any
+    ) -> Any:
+        current = retentions[1] * current + given
+        voltage = retentions[0] * voltage + current
+        fired = tf.cast(voltage > 1, voltage.dtype)
+        voltage = (1 - fired) * tf.maximum(voltage, neuron.min_voltage)
+        return fired * (neuron.amplitude / self.dt), voltage, current, *retentions
+
+
 SimNeuronsBuilder.TF_NEURON_IMPL[QuantizedLIF] = QuantizedLIFBuilder
+SimNeuronsBuilder.TF_NEURON_IMPL[EulerLIF] = EulerLIFBuilder

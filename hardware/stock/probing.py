@@ -16,10 +16,12 @@ class Probed:
         self.record = record
         for network in (circuit.network, *circuit.network.all_networks):
             network.probes.clear()
-        probed = circuit.layers if record.totals else dict.fromkeys(record.counts + record.spikes)
+        layers = circuit.layers
         with circuit.network:
             self.output = None if circuit.output is None else nengo.Probe(circuit.output)
-            self.layers = {name: nengo.Probe(circuit.layers[name].neurons) for name in probed}
+            self.layers = {
+                name: nengo.Probe(layers[name].neurons) for name in record.layers(layers)
+            }
 
     def response(self, data: Mapping[nengo.Probe, np.ndarray], items: int, steps: int) -> Response:
         """From the probes' data, each of shape (items, steps, size) or, for one, (steps, size)."""
@@ -30,9 +32,4 @@ class Probed:
 
         spikes = {name: read(probe) != 0 for name, probe in self.layers.items()}
         output = np.zeros((items, steps, 0)) if self.output is None else read(self.output)
-        return Response(
-            output.astype(np.float32),
-            {name: spikes[name].sum(axis=1, dtype=np.uint16) for name in self.record.counts},
-            {name: spikes[name] for name in self.record.spikes},
-            {name: each.sum(axis=(0, 1)) for name, each in spikes.items() if self.record.totals},
-        )
+        return Response.of(output, spikes, self.record)

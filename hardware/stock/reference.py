@@ -5,8 +5,10 @@ from typing import Any
 import nengo
 import numpy as np
 from foveal.hardware.backend import Backend
-from foveal.hardware.circuit import Description, Inputs, Response, batch_size, over_time
+from foveal.hardware.circuit import Circuit, Description, Inputs, Response, batch_size, over_time
+from foveal.hardware.graph import refuse
 from foveal.hardware.stock.probing import Probed
+from foveal.hardware.stock.transforms import is_tensor_node
 from nengo.builder import Model
 from nengo.cache import NoDecoderCache
 
@@ -15,6 +17,13 @@ class Reference(Backend):
     name = "reference"
     summary = "Nengo's own simulator: the ground truth"
     can_learn = True
+
+    @classmethod
+    def accept(cls, network: Description) -> Description:
+        if isinstance(network, Circuit):
+            for node in filter(is_tensor_node, network.network.all_nodes):
+                refuse(node, "runs TensorFlow code")
+        return network
 
     def _build(self, accepted: Description) -> None:
         self._probed = Probed(accepted, self.record)

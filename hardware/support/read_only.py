@@ -18,6 +18,8 @@ class ReadOnly:
 def _read_only(value: Any) -> Any:
     if isinstance(value, tuple | list):
         return getattr(type(value), "_make", tuple)(map(_read_only, value))
+    if isinstance(value, dict):
+        return {name: _read_only(each) for name, each in value.items()}
     if isinstance(value, np.ndarray) and (value.flags.writeable or value.base is not None):
         value = value.copy(order="K")
         value.flags.writeable = False

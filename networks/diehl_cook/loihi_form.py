@@ -1,5 +1,7 @@
 """The frozen, current-based form, for Loihi has no conductances or adaptive thresholds."""
 
+from dataclasses import replace
+
 import nengo
 import numpy as np
 from foveal.hardware.graph import Graph, Layer, Projection
@@ -40,3 +42,13 @@ def _on_levels(jumps: np.ndarray, level: float) -> np.ndarray:
     Only a few levels are left for these weights, and plain rounding would shift each neuron's sum.
     """
     return np.diff(np.rint(np.cumsum(jumps / level, axis=1)), axis=1, prepend=0) * level
+
+
+def with_readout(graph: Graph, table: np.ndarray) -> Graph:
+    """For a board, which cannot record each neuron: the evidence, and lastly a count of the spikes.
+
+    Only the ratios of the evidence matter, so it is scaled to use all the bits of a weight.
+    """
+    weights = np.vstack([table.T / (table.max() or 1), np.ones(len(table))]) * DT
+    link = Projection(graph.layers[-1], None, weights)
+    return replace(graph, projections=(*graph.projections, link))

@@ -2,7 +2,8 @@
 
 import nengo
 import numpy as np
-from foveal.hardware.circuit import Circuit, add_layer
+from foveal.hardware.circuit import Circuit
+from foveal.hardware.portable.writing import add_layer
 from foveal.networks.diehl_cook.neurons import INITIAL_THETA, ConductanceLIF, InhibitoryConnection
 from foveal.networks.diehl_cook.stdp import TripletSTDP
 

@@ -46,11 +46,12 @@ def respond(backend: Backend, stimuli: Stimuli) -> tuple[Response, int]:
     response = backend.run(stimuli.spikes(slice(None), 0, *timing))
     presentations = len(stimuli.seeds)
     for attempt in range(1, len(GAINS)):
-        pending = np.flatnonzero(response.counts[EXCITATORY].sum(axis=1) < ENOUGH_SPIKES)
+        pending = np.flatnonzero(_spikes_drawn(response) < ENOUGH_SPIKES)
         if not len(pending):
             break
         again = backend.run(stimuli.spikes(pending, attempt, *timing))
         presentations += len(pending)
+        response.output[pending] = again.output
         for name, counts in again.counts.items():
             response.counts[name][pending] = counts
         for name, spikes in again.spikes.items():
@@ -58,6 +59,13 @@ def respond(backend: Backend, stimuli: Stimuli) -> tuple[Response, int]:
         for name, totals in again.totals.items():
             response.totals[name] += totals
     return response, presentations
+
+
+def _spikes_drawn(response: Response) -> np.ndarray:
+    """On a board, the last output counts them."""
+    if EXCITATORY in response.counts:
+        return response.counts[EXCITATORY].sum(axis=1)
+    return response.output[..., -1].sum(axis=1).round()
 
 
 def teach(backend: Backend, stimuli: Stimuli) -> Iterator[int]:

@@ -10,7 +10,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from foveal.hardware.graph import Axis, Shape
+from foveal.hardware.graph import Shape
+from foveal.hardware.portable.convolution import Axis
 from foveal.hardware.support.errors import FovealError
 
 MAX_LAYERS = 100

@@ -2,7 +2,8 @@
 
 import nengo
 import numpy as np
-from foveal.hardware.graph import Axis, Graph, Layer, Projection
+from foveal.hardware.graph import Graph, Layer, Projection
+from foveal.hardware.portable.convolution import Axis
 from foveal.networks.scnn.layers import Stage
 from foveal.networks.scnn.parameters import AMPLITUDE, DT, Parameters
 

@@ -134,17 +134,19 @@ class Parameters(ReadOnly):
         """Of the layers of neurons."""
         return ("input", *(stage.name for stage in self.stages[:-1]))
 
-    def logits(self, output: np.ndarray) -> np.ndarray:
-        """The mean of an output (items, steps, classes) over its later steps.
+    def counted_steps(self, steps: int) -> slice:
+        """Those of a run that the read-out takes.
 
-        A run that is shorter than `steps` ignores the same share of itself. With input spikes, the
+        A run that is shorter than usual ignores the same share of itself. With input spikes, the
         steps that count are those that the input can reach, however long the run is.
         """
-        steps = output.shape[1]
         if self.takes_spikes:
-            return output[:, min(self.settling, steps - 1) : self.steps].mean(1, dtype=np.float64)
-        settling = min(self.settling, self.settling * steps // self.steps)
-        return output[:, settling:].mean(axis=1, dtype=np.float64)
+            return slice(min(self.settling, steps - 1), self.steps)
+        return slice(min(self.settling, self.settling * steps // self.steps), steps)
+
+    def logits(self, output: np.ndarray) -> np.ndarray:
+        """The mean of an output (items, steps, classes) over the steps that count."""
+        return output[:, self.counted_steps(output.shape[1])].mean(axis=1, dtype=np.float64)
 
 
 def average_pool(values: np.ndarray, shape: Shape, window: int) -> np.ndarray:

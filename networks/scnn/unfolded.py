@@ -6,7 +6,7 @@ from typing import Any
 
 import nengo
 import numpy as np
-from foveal.hardware.circuit import add_layer
+from foveal.hardware.portable.writing import add_layer
 from foveal.networks.scnn.layers import Stage
 from foveal.networks.scnn.parameters import Parameters
 

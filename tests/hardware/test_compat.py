@@ -4,6 +4,7 @@ import types
 
 import numpy as np
 import pytest
+from foveal.hardware.portable.compat import import_nengo_loihi
 from foveal.hardware.stock import compat
 from packaging.requirements import Requirement
 
@@ -36,7 +37,7 @@ except foveal.FovealError as error:
 
 
 def test_nengo_loihi_has_numpy_1s_copy_rule_and_numpy_keeps_its_own():
-    synapse = compat.import_nengo_loihi().block.Synapse(2)
+    synapse = import_nengo_loihi().block.Synapse(2)
     synapse.set_weights([[1.0, 2.0], [3.0, 4.0]])
     assert synapse.weights[1].tolist() == [[3.0, 4.0]]
     with pytest.raises(ValueError, match="Unable to avoid copy"):

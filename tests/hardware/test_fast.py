@@ -1,13 +1,12 @@
-from dataclasses import replace
-
 import nengo
 import numpy as np
 import pytest
 from foveal.hardware import get_backend
-from foveal.hardware.circuit import Circuit, Record, SpikeTrains, add_layer
+from foveal.hardware.circuit import Circuit, Record, SpikeTrains
 from foveal.hardware.fast.backend import Fast
 from foveal.hardware.graph import Graph, Layer, Projection
 from foveal.hardware.neurons import QuantizedLIF
+from foveal.hardware.portable.writing import add_layer
 from foveal.hardware.stock.reference import Reference
 from foveal.hardware.support.errors import UnsupportedError
 
@@ -68,8 +67,7 @@ def changed(change):
 @pytest.mark.parametrize(
     ("circuit", "message"),
     [
-        (lambda: dense_circuit(neuron=Unknown()), "layer l1 has Unknown neurons"),
-        (lambda: dense_circuit(neuron=nengo.LIF()), "layer l0 does not start from rest"),
+        (lambda: dense_circuit(neuron=Unknown()), "layer l0 has Unknown neurons"),
         (
             lambda: dense_circuit(neuron=nengo.LIF(tau_ref=0.0015, initial_state=AT_REST)),
             "no multiple of the 0.001 s step",
@@ -87,18 +85,11 @@ def changed(change):
             lambda: changed(lambda c, _, link: setattr(link, "learning_rule_type", nengo.Oja())),
             "learning rule",
         ),
-        (lambda: changed(lambda *_: nengo.Node(np.sin, label="clock")), "clock.*neither the input"),
-        (
-            lambda: dense_circuit(
-                neuron=QuantizedLIF(initial_state={"voltage": nengo.dists.Choice([0] * 30 + [1])})
-            ),
-            "layer l0 does not start from rest",
-        ),
+        (lambda: changed(lambda *_: nengo.Node(np.sin, label="clock")), "clock.*runs Python code"),
         (
             lambda: changed(lambda c, layer, _: InhibitoryConnection(layer.neurons, layer.neurons)),
             "use a plain Connection",
         ),
-        (lambda: replace(dense_circuit(), output=None), "neither the input"),
     ],
 )
 def test_what_it_cannot_run_is_refused_by_name(circuit, message):

@@ -13,7 +13,7 @@ from foveal.hardware.loihi.emulator import Emulator
 from foveal.hardware.loihi.fast import FastEmulator, load_engine
 from foveal.hardware.loihi.inspection import inspect_layers
 from foveal.hardware.neurons import QuantizedLIF
-from foveal.hardware.stock.compat import import_nengo_loihi
+from foveal.hardware.portable.compat import import_nengo_loihi
 from foveal.hardware.support.errors import FovealError, UnsupportedError
 
 from tests.circuits import cnn_graph, dense_circuit, random_inputs
@@ -123,7 +123,7 @@ def test_streaming_without_a_reset_gives_the_same_classes(cnn, digits):
     images, (circuit, steps, counted, _) = digits[1].images[:12], cnn._form("loihi-chip")
     with EmulatedChip(circuit, steps, Record(counts=counted)) as chip:
         answers = [batch.answers[0] for batch in cnn._batches(chip, images)]
-        assert chip._deployment.simulator.n_steps == 12 * (steps + chip.blank_steps)
+        assert chip.board.build.simulator.n_steps == 12 * (steps + 60)
     assert np.sum([a.label for a in answers] == cnn.predict(images, backend="loihi-fast")) >= 11
 
 

@@ -24,7 +24,7 @@ def test_the_mapper_counts_what_nengo_loihi_builds(circuit):
     with deployment.simulator as simulator:
         assert len(simulator.model.blocks) == deployment.cores
         for layer in deployment.blocks:
-            blocks = deployment.cores_of(layer)
+            blocks = deployment.cores_of(layer.name)
             built = np.max([[used for used, _ in b.utilization().values()] for b in blocks], axis=0)
             expected = core_load(deployment.graph, layer, deployment.blocks)
             assert np.all(built <= expected)
@@ -49,5 +49,5 @@ def test_a_subclass_of_lif_is_not_run_as_a_plain_one():
     class Adapting(QuantizedLIF):
         pass
 
-    with pytest.raises(UnsupportedError, match="layer l1 has Adapting neurons"):
+    with pytest.raises(UnsupportedError, match="layer l0 has Adapting neurons"):
         Deployment(dense_circuit(neuron=Adapting()), Record())

@@ -2,7 +2,7 @@ import nengo
 import numpy as np
 import pytest
 from foveal.hardware.neurons import QuantizedLIF
-from foveal.hardware.stock.compat import import_nengo_loihi
+from foveal.hardware.portable.compat import import_nengo_loihi
 from foveal.hardware.stock.dl import import_nengo_dl
 
 CURRENTS = np.linspace(-1, 12, 101) + 0.003

@@ -1,0 +1,1 @@
+"""Translates between graphs and other forms of a network: plain data, linear pieces, and NIR."""

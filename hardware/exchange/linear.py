@@ -1,0 +1,188 @@
+"""Linear maps that can be chained, and that stay convolutions for as long as they can."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from foveal.hardware.graph import Grid
+from foveal.hardware.portable.convolution import Axis, convolution_matrix
+from foveal.hardware.support.memory import check_memory
+from scipy import sparse
+
+BYTES_PER_SPARSE_WEIGHT = 100
+"""While a convolution is spelled out, and known again."""
+FEWER_WEIGHTS = "make the network's transforms plain convolutions, or make it smaller"
+
+
+class Sweep(NamedTuple):
+    """How a kernel moves along an axis, with any number of zeros before the input."""
+
+    n_in: int
+    n_out: int
+    stride: int
+    padding: int
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    """The grids, where they are known, say how the values on either side are numbered."""
+
+    weights: Any = 1.0
+    """A number, a dense or sparse matrix (target, source) or, with `axes`, a kernel."""
+    axes: tuple[Axis, Axis] | None = None
+    source: Grid | None = None
+    target: Grid | None = None
+
+    @classmethod
+    def diagonal(cls, values: np.ndarray) -> "Linear":
+        values = np.ravel(values).astype(float)
+        return cls(sparse.diags_array(values).tocsr() if np.ptp(values) else float(values[0]))
+
+    @classmethod
+    def selection(cls, size: int, chosen: Any) -> "Linear":
+        """It takes the `chosen` of so many values."""
+        indices = np.arange(size)[chosen]
+        if np.array_equal(indices, np.arange(size)):
+            return cls()
+        return cls(sparse.eye_array(size, format="csr")[indices])
+
+    @classmethod
+    def convolution(
+        cls, kernel: np.ndarray, source: Grid, sweeps: Sequence[Sweep], *, channels_first: bool
+    ) -> "Linear":
+        """An `Axis` splits its padding evenly, so zeros around the kernel make up the rest."""
+        margins, axes = [], []
+        for width, (n_in, n_out, stride, padding) in zip(kernel.shape, sweeps, strict=False):
+            reach = (n_out - 1) * stride + width - padding
+            n_in = min(n_in, reach) if reach + stride <= n_in else n_in
+            beyond = reach - n_in
+            before = max(-padding, beyond - padding - 1, 0)
+            after = padding + before - beyond if padding + before > max(beyond, 0) else 0
+            margins.append((before, after))
+            axes.append(Axis(n_in, n_out, before + width + after, stride))
+        target = Grid.of((axes[0].n_out, axes[1].n_out, kernel.shape[3]), channels_first)
+        return cls(np.pad(kernel, [*margins, (0, 0), (0, 0)]), (axes[0], axes[1]), source, target)
+
+    @property
+    def is_number(self) -> bool:
+        return np.ndim(self.weights) == 0
+
+    def then(self, second: "Linear") -> "Linear":
+        if self.is_number or second.is_number:
+            number, other = (self, second) if self.is_number else (second, self)
+            scaled = other.weights if number.weights == 1 else other.weights * number.weights
+            return replace(other, weights=scaled)
+        if self.target == second.source and (fused := _fused(self, second)):
+            return fused
+        first, last = self.matrix(), second.matrix()
+        # A square matrix most likely keeps each value's place. Any grid would be right.
+        source = self.source or (second.source if first.shape[0] == first.shape[1] else None)
+        target = second.target or (self.target if last.shape[0] == last.shape[1] else None)
+        return Linear(last @ first, None, source, target)
+
+    def matrix(self, size: int = 0) -> Any:
+        """Dense or sparse. Only a number needs to be told its `size`."""
+        if self.axes is None:
+            return (
+                self.weights * sparse.eye_array(size, format="csr")
+                if self.is_number
+                else self.weights
+            )
+        assert self.source is not None
+        assert self.target is not None
+        need = int(np.count_nonzero(self.weights)) * math.prod(self.target.shape[:2])
+        check_memory("a convolution as a matrix", BYTES_PER_SPARSE_WEIGHT * need, FEWER_WEIGHTS)
+        matrix = sparse.csr_array(convolution_matrix(self.weights, self.axes, self.source.shape))
+        rows, columns = (
+            grid.own_order(np.arange(grid.size)) for grid in (self.target, self.source)
+        )
+        return matrix[rows][:, columns]
+
+    def dense(self, size: int = 0) -> np.ndarray:
+        matrix = self.matrix(size)
+        check_memory("a matrix of weights", 24 * math.prod(matrix.shape), FEWER_WEIGHTS)
+        return matrix.toarray() if sparse.issparse(matrix) else np.asarray(matrix)
+
+    def between(self, source: Grid, target: Grid) -> tuple[np.ndarray, tuple[Axis, Axis] | None]:
+        """The weights and axes of a projection between layers, which have their channels last."""
+        if self.axes is not None and (self.source, self.target) == (source, target):
+            return self.weights, self.axes
+        matrix = self.matrix(source.size)
+        if source.channels_first or target.channels_first:
+            rows, columns = (grid.channels_last(np.arange(grid.size)) for grid in (target, source))
+            matrix = matrix[rows][:, columns]
+        found = None if source.is_flat or target.is_flat else _recognised(matrix, source, target)
+        return (found.weights, found.axes) if found else (Linear(matrix).dense(), None)
+
+
+def _fused(first: Linear, second: Linear) -> Linear | None:
+    """The one convolution that equals two, unless the second's padding would then see the input."""
+    if first.axes is None or second.axes is None:
+        return None
+    sweeps = []
+    for inner, outer in zip(first.axes, second.axes, strict=True):
+        n_in = min(inner.n_in, (outer.n_in - 1) * inner.stride + inner.width - inner.padding)
+        sees_start = outer.padding and inner.width - inner.padding > inner.stride
+        sees_end = outer.overhang and outer.n_in * inner.stride - inner.padding < n_in
+        if sees_start or sees_end:
+            return None
+        padding = outer.padding * inner.stride + inner.padding
+        sweeps.append(Sweep(n_in, outer.n_out, inner.stride * outer.stride, padding))
+    (down, across), (rows, columns, _, filters) = first.axes, second.weights.shape
+    sides = (rows - 1) * down.stride + down.width, (columns - 1) * across.stride + across.width
+    kernel = np.zeros((*sides, first.weights.shape[2], filters))
+    for row, column in np.ndindex(rows, columns):
+        window = kernel[row * down.stride :, column * across.stride :][: down.width, : across.width]
+        window += first.weights @ second.weights[row, column]
+    assert first.source is not None
+    fused = Linear.convolution(kernel, first.source, sweeps, channels_first=False)
+    return replace(fused, target=second.target)
+
+
+def _recognised(matrix: Any, source: Grid, target: Grid) -> Linear | None:
+    """The convolution that a matrix spells out, if it is one."""
+    entries = sparse.coo_array(matrix)
+    entries.eliminate_zeros()
+    if not entries.nnz:
+        return None
+    to, of = (
+        np.unravel_index(entries.row, target.shape),
+        np.unravel_index(entries.col, source.shape),
+    )
+    sweeps, taps = [], []
+    for k in (0, 1):
+        strength = np.zeros((target.shape[k], source.shape[k]))
+        np.add.at(strength, (to[k], of[k]), np.abs(entries.data))
+        if (sweep := _sweep_of(strength)) is None:
+            return None
+        sweeps.append(sweep)
+        taps.append(of[k] - to[k] * sweep.stride + sweep.padding)
+    kernel = np.zeros((taps[0].max() + 1, taps[1].max() + 1, source.shape[2], target.shape[2]))
+    kernel[taps[0], taps[1], of[2], to[2]] = entries.data
+    if not np.allclose(kernel[taps[0], taps[1], of[2], to[2]], entries.data, rtol=1e-12, atol=0):
+        return None
+    found = Linear.convolution(kernel, source, sweeps, channels_first=False)
+    assert found.axes is not None
+    down, across = (np.bincount(axis.taps()[2], minlength=axis.width) for axis in found.axes)
+    is_whole = down @ np.count_nonzero(found.weights, axis=(2, 3)) @ across == entries.nnz
+    return found if is_whole else None
+
+
+def _sweep_of(strength: np.ndarray) -> Sweep | None:
+    """Along one axis of a convolution, each output has the last one's links, a stride on."""
+    outputs, inputs = np.nonzero(strength)
+    strength = strength[:, : inputs.max() + 1]
+    for stride in range(1, strength.shape[1] + 1):
+        if np.allclose(strength[1:, stride:], strength[:-1, :-stride], rtol=1e-9, atol=0):
+            padding = int(np.max(outputs * stride - inputs))
+            return Sweep(strength.shape[1], len(strength), stride, padding)
+    return None
+
+
+def ungrouped(kernel: np.ndarray, groups: int) -> np.ndarray:
+    """A grouped convolution's kernel, with zeros for the channels of the other groups."""
+    channels, filters = kernel.shape[2:]
+    own = np.kron(np.eye(groups), np.ones((channels, filters // groups)))
+    return np.tile(kernel, (1, 1, groups, 1)) * own

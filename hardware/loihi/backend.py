@@ -1,0 +1,66 @@
+"""What the three backends for Loihi share."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import nengo
+from foveal.hardware.backend import Backend
+from foveal.hardware.capabilities import Capabilities
+from foveal.hardware.circuit import Description, Inputs, Response
+from foveal.hardware.fast.cells import FLOAT_CELLS
+from foveal.hardware.graph import Graph, refuse
+from foveal.hardware.loihi.form import chip_form, lags
+from foveal.hardware.loihi.planning import Plan
+from foveal.hardware.support.progress import log
+
+
+class LoihiBackend(Backend):
+    """Each runs the network as it is written from its graph, since NengoLoihi cannot pool."""
+
+    is_loihi = True
+
+    @classmethod
+    def capabilities(cls) -> Capabilities:
+        return Capabilities(tuple(FLOAT_CELLS))
+
+    @classmethod
+    def accept(cls, network: Description) -> Graph:
+        graph = super().accept(network)
+        assert isinstance(graph, Graph)
+        chip_form(graph)
+        return graph
+
+    @abstractmethod
+    def _load(self, graph: Graph) -> None: ...
+
+    @abstractmethod
+    def _simulate(self, inputs: Inputs) -> Response:
+        """For `steps_run`."""
+
+    @property
+    def steps_run(self) -> int:
+        return self.steps + self._longest_lag
+
+    def _build(self, graph: Graph) -> None:
+        found = lags(graph)
+        self._lags = {layer.name if layer else None: lag for layer, lag in found.items()}
+        self._longest_lag = max(found.values())
+        self._load(graph)
+
+    def _run(self, inputs: Inputs) -> Response:
+        """Output and spikes are moved back to the steps at which other backends give them."""
+        response, lag, steps = self._simulate(inputs), self._lags, self.steps
+        spikes = {name: each[:, lag[name] :][:, :steps] for name, each in response.spikes.items()}
+        return replace(response, output=response.output[:, lag[None] :][:, :steps], spikes=spikes)
+
+
+@contextmanager
+def building(plan: Plan) -> Iterator[None]:
+    if plan.plain["chips"] > 1:
+        log.info("NengoLoihi is building %d cores, which can take minutes", plan.cores)
+    try:
+        yield
+    except (nengo.exceptions.BuildError, nengo.exceptions.ValidationError) as error:
+        refuse(plan.graph, f"cannot be built by NengoLoihi: {error}")

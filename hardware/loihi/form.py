@@ -1,0 +1,124 @@
+"""A graph as Loihi can take it: with one synapse for each layer, and all starting from zero."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from foveal.hardware.graph import Graph, Layer, Projection, refuse
+from foveal.hardware.loihi.mapping import LIMITS
+from foveal.hardware.portable.convolution import Axis, padding_in_nengo
+from foveal.hardware.portable.neurons import EulerLIF
+
+READOUT_HEADROOM = 500
+"""A read-out unit's threshold is this many of its largest weight, which no step's input reaches."""
+
+
+class Readout(NamedTuple):
+    """What the host does with a read-out layer's voltages."""
+
+    scale: float
+    synapses: tuple[float, ...]
+
+
+def on_chip(graph: Graph) -> tuple[Layer, ...]:
+    return graph.layers[len(graph.host) :]
+
+
+def chip_form(graph: Graph) -> Graph:
+    if not on_chip(graph):
+        refuse(graph, "has no layer for the chip: those that take the input stay on the host")
+    changed: dict[Layer, Layer] = {}
+    links = [link for link in graph.projections if link.post in graph.host]
+    for layer in on_chip(graph):
+        changed[layer], own = _chip_layer(graph, layer)
+        links += own
+    for link in graph.into(None):
+        # The host hears from the chip a step late, which is all that this synapse does.
+        is_late = link.pre in changed and link.synapses == (0,)
+        links.append(replace(link, tau=None) if is_late else link)
+    return replace(graph, projections=tuple(links)).with_layers(changed)
+
+
+def lags(graph: Graph) -> dict[Layer | None, int]:
+    """For each layer and the output, the steps by which Loihi is to be waited for."""
+    found: dict[Layer | None, int] = {}
+    chip = on_chip(graph) if graph.catches_up else ()
+    for layer in (*graph.layers, None):
+        arrivals = (
+            found[link.pre] + (link.tau is None and (layer or link.pre) in chip)
+            for link in graph.into(layer)
+            if link.pre in found
+        )
+        found[layer] = max(arrivals, default=0)
+    return found
+
+
+def with_readouts(graph: Graph) -> tuple[Graph, dict[str, Readout]]:
+    """A chip form in which units on the chip add up the output, so that only they are recorded.
+
+    Such a unit never spikes and keeps nothing, so its voltage is what one step brought it.
+    """
+    layers, readouts = list(graph.layers), {}
+    leaving = [link for link in graph.into(None) if link.pre not in graph.host]
+    links = [link for link in graph.projections if link not in leaving]
+    for synapses in dict.fromkeys(link.synapses for link in leaving):
+        own = [link for link in leaving if link.synapses == synapses]
+        largest = max(np.abs(k.weights).max() * k.pre.neuron.amplitude for k in own) / graph.dt
+        name, scale = "readout", READOUT_HEADROOM * float(largest or 1)
+        while name in (layer.name for layer in layers):
+            name += "'"
+        layers.append(units := Layer(name, (1, 1, graph.n_outputs), EulerLIF(), 1 / scale, 0))
+        links += (_within_axons(Projection(link.pre, units, link.weights)) for link in own)
+        readouts[name] = Readout(scale, synapses)
+    bias = np.zeros(graph.n_outputs) + graph.output_bias
+    return replace(
+        graph, layers=tuple(layers), projections=tuple(links), output_bias=bias
+    ), readouts
+
+
+def _chip_layer(graph: Graph, layer: Layer) -> tuple[Layer, list[Projection]]:
+    """The layer as it is on the chip, where all starts from zero, and the projections into it."""
+    gain, bias = layer.per_neuron(layer.gain), layer.per_neuron(layer.bias)
+    links = [link for link in graph.into(layer) if link.pre.has_neurons]
+    for constant in (link for link in graph.into(layer) if link not in links):
+        bias += gain * constant.weights.ravel()
+    if any(link.earlier for link in links):
+        refuse(layer, "gets spikes through several synapses in a row, and Loihi has one")
+    if len(taus := {link.tau or 0 for link in links}) > 1:
+        refuse(layer, f"has synapses with different time constants: {sorted(taus)}")
+
+    kept = layer.per_neuron(layer.state.get("current_retention", 0))
+    if kept.any():
+        if np.ptp(kept) or any(taus):
+            refuse(layer, "has several synaptic time constants, and Loihi has one for a layer")
+        links = [replace(link, tau=-graph.dt / np.log(kept[0])) for link in links]
+        gain, bias = gain / (1 - kept), bias / (1 - kept)
+
+    # NengoLoihi shares a kernel only among neurons of one gain.
+    by_channel = gain.reshape(-1, layer.shape[2])
+    is_even = not np.ptp(by_channel, axis=0).any()
+    if is_even and np.ptp(gain):
+        links = [_scaled(link, by_channel[0] if link.axes else gain[:, None]) for link in links]
+        gain = np.ones(layer.size)
+    links = [
+        replace(link, is_shared=is_even and padding_in_nengo(link.axes) is not None)
+        if link.axes
+        else link
+        for link in map(_within_axons, links)
+    ]
+    state = {name: values for name, values in layer.state.items() if name == "retention"}
+    return replace(layer, gain=gain, bias=bias, state=state), links
+
+
+def _scaled(link: Projection, factors: np.ndarray) -> Projection:
+    return replace(link, weights=link.weights * factors)
+
+
+def _within_axons(link: Projection) -> Projection:
+    """A matrix takes an axon for each source neuron, and a kernel only one for each pixel."""
+    pre, post = link.pre, link.post
+    flattens = post is not None and post.grid.is_flat and not pre.grid.is_flat
+    if link.axes or pre.size <= LIMITS.input_axons or not flattens:
+        return link
+    down, across = (Axis(side, 1, side, 1) for side in pre.shape[:2])
+    return replace(link, weights=link.weights.T.reshape(*pre.shape, -1), axes=(down, across))

@@ -1,0 +1,55 @@
+"""All that is decided about a network on Loihi before NengoLoihi builds it."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from foveal.hardware.exchange.plain import to_plain
+from foveal.hardware.graph import Graph, Layer
+from foveal.hardware.loihi.form import chip_form, on_chip, with_readouts
+from foveal.hardware.loihi.mapping import CORES_PER_CHIP, Block, count_cores, map_layers
+
+BLANK_TIME_CONSTANTS = 3
+UNBOUNDED_TIME_CONSTANTS = 10
+"""A voltage that has no floor may be left many thresholds below rest."""
+
+
+class Plan(NamedTuple):
+    graph: Graph
+    """In its chip form."""
+    blocks: dict[Layer, Block]
+    cores: int
+    plain: dict[str, Any]
+    """What `portable.building` and `portable.board` take."""
+
+
+def make_plan(graph: Graph, *, for_board: bool = False) -> Plan:
+    """For a board, the output is added up on the chip."""
+    form = chip_form(graph)
+    blank_steps = _blank_steps(form)
+    form, readouts = with_readouts(form) if for_board else (form, {})
+    blocks = map_layers(form)
+    cores = sum(count_cores(layer, block) for layer, block in blocks.items())
+    plain = to_plain(form) | {
+        "blocks": {layer.name: block for layer, block in blocks.items()},
+        "chips": -(-cores // CORES_PER_CHIP),
+        "readouts": {name: each._asdict() for name, each in readouts.items()},
+        "blank_steps": blank_steps,
+    }
+    return Plan(form, blocks, cores, plain)
+
+
+def _blank_steps(form: Graph) -> int:
+    """How long the chip takes to forget an input, or 0 if it never does."""
+    slowest, is_bounded = max((link.tau or 0) / form.dt for link in form.projections), True
+    for layer in on_chip(form):
+        has_floor = math.isfinite(getattr(layer.neuron, "min_voltage", 0))
+        retention = float(np.max(layer.state.get("retention", 0)))
+        if retention >= 1 and not has_floor:
+            return 0
+        steps = -1 / math.log(retention) if 0 < retention < 1 else 0
+        slowest = max(slowest, steps, getattr(layer.neuron, "tau_rc", 0) / form.dt)
+        is_bounded &= has_floor
+    return max(
+        1, round(slowest * (BLANK_TIME_CONSTANTS if is_bounded else UNBOUNDED_TIME_CONSTANTS))
+    )
