@@ -7,7 +7,10 @@ from .classifiers.encoders import FoCal as FoCal
 from .classifiers.encoders import Pixels as Pixels
 from .classifiers.encoders import Prewitt as Prewitt
 from .classifiers.encoders import RankOrder as RankOrder
+from .classifiers.from_nengo import from_nengo as from_nengo
+from .classifiers.imported import ImportedNetwork as ImportedNetwork
 from .classifiers.loading import load as load
+from .classifiers.nir_file import from_nir as from_nir
 from .classifiers.scnn import SpikingCNN as SpikingCNN
 from .classifiers.stdp import DiehlCook as DiehlCook
 from .data.dataset import Dataset as Dataset
@@ -18,6 +21,7 @@ from .data.sources import load_splits as load_splits
 from .experiments.evaluation import Evaluation as Evaluation
 from .hardware import backends as backends
 from .hardware.neurons import QuantizedLIF as QuantizedLIF
+from .hardware.portable.compat import import_nengo_loihi as import_nengo_loihi
 from .hardware.stock.dl import import_nengo_dl as import_nengo_dl
 from .hardware.support.errors import FovealError as FovealError
 from .hardware.support.errors import UselessModelError as UselessModelError
@@ -34,6 +38,7 @@ from .spike_input import RankSpikes as RankSpikes
 from .workflows.demonstration import demo as demo
 from .workflows.deployment import deploy as deploy
 from .workflows.encoding import encode as encode
+from .workflows.exporting import export as export
 from .workflows.inputs import load_test_set as load_test_set
 from .workflows.prediction import predict as predict
 from .workflows.reproduction import reproduce as reproduce

@@ -42,7 +42,9 @@ class Kind(NamedTuple):
     sections: tuple[Section, ...]
 
 
-KINDS = {
+TRACES = Section("Output traces", "The three leading classes are coloured.", "output_traces", 2)
+
+TRAINABLE = {
     "scnn": Kind(
         "foveal.classifiers.scnn:SpikingCNN",
         "the spiking CNN, as rates or as spikes",
@@ -68,7 +70,7 @@ KINDS = {
             Option("steps", "count", "steps of 1 ms an image; by default it suits the preset"),
             Option("from", "model", "go on from this model, also with new classes", "warm_start"),
         ),
-        (Section("Output traces", "The three leading classes are coloured.", "output_traces", 2),),
+        (TRACES,),
     ),
     "stdp": Kind(
         "foveal.classifiers.stdp:DiehlCook",
@@ -91,6 +93,11 @@ KINDS = {
         ),
         (Section("Weight maps", "Darker is stronger.", "weight_maps"),),
     ),
+}
+KINDS = TRAINABLE | {
+    "imported": Kind(
+        "foveal.classifiers.imported:ImportedNetwork", "a network from Nengo or NIR", (), (TRACES,)
+    )
 }
 
 

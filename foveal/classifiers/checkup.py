@@ -11,7 +11,7 @@ from foveal.hardware.support.errors import UselessModelError
 from foveal.hardware.support.progress import announce, log
 
 if TYPE_CHECKING:
-    from foveal.classifiers.base import Classifier
+    from foveal.classifiers.trainable import Trainable
 
 MOST_REJECTED = 0.5
 """A model that rejects more of its own data than this, in silence or not, has failed."""
@@ -54,7 +54,7 @@ class Checkup:
         )
 
 
-def check_up(model: "Classifier", data: Dataset, called: str) -> None:
+def check_up(model: "Trainable", data: Dataset, called: str) -> None:
     """Measure a new model, and refuse it or warn of it if it is of no use."""
     answers = model.classify(data.images)
     checkup = Checkup.of(answers, model.classes_[data.labels], called)

@@ -9,8 +9,9 @@ import numpy as np
 from foveal.classifiers.encoder import Encoder
 from foveal.data.arrays import Size, check_size
 from foveal.data.events import POLARITIES, as_recordings
+from foveal.hardware.circuit import SpikeTrains
 from foveal.hardware.graph import Shape
-from foveal.hardware.jit.compiling import kernel
+from foveal.hardware.jit.compiling import inline, kernel
 
 
 @dataclass(frozen=True)
@@ -50,15 +51,46 @@ class EventBins(Encoder):
             _bin(events, input_steps, own)
         return words
 
+    def _counted(self, images: np.ndarray, steps: int) -> SpikeTrains:
+        """Each neuron's events in each bin, which is what other tools give a network."""
+        found = []
+        for events in as_recordings(images, self.sensor):
+            _place(events, steps, self.sensor[1], places := np.empty(len(events), np.int64))
+            found.append(np.unique(places, return_counts=True))
+        bounds = np.cumsum([0, *(len(places) for places, _ in found)])
+        places, counts = map(np.concatenate, zip(*found, strict=True))
+        neuron, step = np.divmod(places, steps)
+        spikes = neuron.astype(np.uint32), step.astype(np.uint16), counts.astype(np.float32)
+        return SpikeTrains(bounds[:-1], bounds[1:], *spikes)
+
     def _describe(self, size: Sequence[int]) -> dict[str, Any]:
         return {"type": type(self).__name__, "sensor": self.sensor}
 
 
-@kernel
-def _bin(events: np.ndarray, steps: int, words: np.ndarray) -> None:
+@inline
+def _span(events: np.ndarray) -> tuple[float, float]:
     first, last = np.inf, -np.inf
     for event in events:
         first, last = min(first, event.t), max(last, event.t)
+    return first, last
+
+
+@inline
+def _step(time: float, first: float, last: float, steps: int) -> int:
+    return min(int((time - first) * steps / (last - first) if last > first else 0), steps - 1)
+
+
+@kernel
+def _bin(events: np.ndarray, steps: int, words: np.ndarray) -> None:
+    first, last = _span(events)
     for event in events:
-        step = (event.t - first) * steps / (last - first) if last > first else 0
-        words[event.y, event.x, np.uint8(event.p)] |= 1 << min(int(step), steps - 1)
+        words[event.y, event.x, np.uint8(event.p)] |= 1 << _step(event.t, first, last, steps)
+
+
+@kernel
+def _place(events: np.ndarray, steps: int, columns: int, places: np.ndarray) -> None:
+    """Each event's place in an array (neurons, steps)."""
+    first, last = _span(events)
+    for number, event in enumerate(events):
+        neuron = 2 * (event.y * columns + event.x) + np.int64(event.p)
+        places[number] = neuron * steps + _step(event.t, first, last, steps)

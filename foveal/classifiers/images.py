@@ -64,6 +64,8 @@ class TakesImages(Estimator):
     def has_seen(self, images: ArrayLike) -> np.ndarray:
         """Which of the images it was trained or validated on."""
         prints = fingerprints(self._checked(images))
+        if not len(self.seen_):
+            return np.zeros(len(prints), bool)
         # They are sorted, and `np.isin` would sort them again for each single picture.
         return self.seen_.take(np.searchsorted(self.seen_, prints), mode="clip") == prints
 

@@ -11,29 +11,37 @@ from foveal.classifiers.encoder import OWN, GivenEncoder
 from foveal.classifiers.encoders import make_encoder
 from foveal.data.arrays import check_size
 from foveal.data.files import PathLike
+from foveal.data.outputs import is_model
 from foveal.hardware.support.errors import FovealError
 from foveal.kinds import classifier_type
 
 SHIPPED = Path(__file__).parents[1] / "shipped"
 
 
-def load(model: PathLike, *, encoder: GivenEncoder | None = None) -> Any:
+def load(model: PathLike, *, encoder: GivenEncoder | None = None, dt: float | None = None) -> Any:
     """Open a trained classifier.
 
     Parameters
     ----------
-    model : a model file, or the name of a shipped model
+    model : a model file, a .nir file, or the name of a shipped model
     encoder : the encoder that the model was trained with, if that is code of your own
+    dt : the time step of a .nir file; see `from_nir`
 
     Returns
     -------
-    A `SpikingCNN` or a `DiehlCook`.
+    A `SpikingCNN`, a `DiehlCook` or an `ImportedNetwork`.
 
     Examples
     --------
     >>> foveal.load("digits").predict(images)
     >>> foveal.load("model.npz", encoder=my_encoder)
     """
+    if Path(model).suffix.lower() == ".nir" and not is_model(Path(model).expanduser()):
+        from foveal.classifiers.nir_file import from_nir
+
+        return from_nir(model, dt=dt, encoder=encoder)
+    if dt is not None:
+        raise FovealError(f"dt is for a .nir file, and {model} has its time step already")
     header, arrays = model_file.read(path := _locate(model))
     with _unless_damaged(path):
         model_file.upgrade(header, arrays)

@@ -12,7 +12,7 @@ from foveal.hardware.support.errors import FovealError
 from foveal.networks.scnn.layers import from_filters
 
 FORMAT = "foveal-model"
-VERSION = 3
+VERSION = 4
 
 Header = dict[str, Any]
 Arrays = dict[str, np.ndarray]

@@ -14,10 +14,11 @@ from foveal.classifiers.answers import SEVERAL_MARKS, Answers
 from foveal.classifiers.encoder import Encoder
 from foveal.classifiers.images import TakesImages
 from foveal.data.preparation import shows_several_marks
-from foveal.hardware import get_backend
+from foveal.hardware import BACKENDS, get_backend
 from foveal.hardware.backend import BATCH_BYTES, Backend
 from foveal.hardware.circuit import Description, Inputs, Record, Response
-from foveal.hardware.support.progress import progress
+from foveal.hardware.support.errors import UnsupportedError
+from foveal.hardware.support.progress import log, progress
 from foveal.hardware.support.threads import get_threads, in_parallel
 
 IMAGES_PER_THREAD = 8
@@ -25,7 +26,7 @@ USUAL_PIXELS = 1024
 """Images larger than this go in smaller batches than the backend asks for."""
 POLARITY_COLOURS = ((0, 110, 255), (255, 145, 0))
 
-_last_loaded: WeakKeyDictionary[Any, tuple["Form", Backend]] = WeakKeyDictionary()
+_last_loaded: WeakKeyDictionary[Any, tuple[object, "Form", Backend]] = WeakKeyDictionary()
 """By a model's parameters, the backend that last ran them: loading can take far longer."""
 
 
@@ -37,6 +38,19 @@ class Form(NamedTuple):
     """The layers whose spike counts the answer needs, beginning with the last."""
     latency: int = 0
     """The steps that pass before any input can reach the output, if that is a fixed number."""
+    notice: str = ""
+    """What the user is to know when this form is loaded."""
+
+
+class BoardRun(NamedTuple):
+    """A class's score is its offset plus the sum of its output, weighted by step."""
+
+    attempts: list[Inputs]
+    """An image's next attempt is shown if the last output sums to less than `enough_spikes`."""
+    step_weights: np.ndarray
+    """(steps, classes)."""
+    offsets: np.ndarray | float = 0.0
+    enough_spikes: int = 0
 
 
 class Batch(NamedTuple):
@@ -52,7 +66,10 @@ class Runnable(TakesImages):
 
     @abstractmethod
     def _forms(self) -> Iterator[Form]:
-        """The ways in which the network can be given to a backend, the most faithful first."""
+        """The ways in which the network can be given to a backend, the most faithful first.
+
+        A board takes only one whose answer needs no layer's spike counts.
+        """
 
     @abstractmethod
     def _inputs(self, images: np.ndarray, network: Description, steps: int) -> Inputs:
@@ -61,15 +78,48 @@ class Runnable(TakesImages):
     @abstractmethod
     def _answer(self, backend: Backend, images: np.ndarray) -> Batch: ...
 
+    def _form_settings(self) -> object:
+        """What the forms depend on besides `parameters_`."""
+        return None
+
+    def _forms_for(self, kind: type[Backend]) -> Iterator[Form]:
+        return (form for form in self._forms() if not (kind.counted_on and form.counted))
+
+    def _can_run(self, backend: str) -> bool:
+        kind = get_backend(backend)
+        return any(kind.can_run(form.network) for form in self._forms_for(kind))
+
     def _form(self, backend: str) -> Form:
         """The network as a backend is given it."""
         self._check_trained()
-        kind, refused = get_backend(backend), []
-        for form in self._forms():
-            if kind.can_run(form.network):
-                return form
-            refused.append(form)
-        return refused[-1]  # loading it will say why it cannot run
+        kind = get_backend(backend)
+        with self._naming_others(kind):
+            for form in self._forms_for(kind):
+                try:
+                    kind.accept(form.network)
+                    return form
+                except UnsupportedError as error:
+                    refusal = error
+            raise refusal
+
+    @contextmanager
+    def _naming_others(self, refusing: type[Backend]) -> Iterator[None]:
+        """Add to a backend's refusal where the network can run instead."""
+        try:
+            yield
+        except UnsupportedError as error:
+            others = [
+                name
+                for name in BACKENDS
+                if (kind := get_backend(name)) is not refusing
+                and not (kind.is_loihi and refusing.is_loihi)
+                and self._can_run(name)
+                and not kind.missing()
+            ]
+            advice = f". It runs on {', '.join(others)}" if others else ""
+            refusal = UnsupportedError(f"{error}{advice}")
+            refusal.backend = refusing.name
+            raise refusal from None
 
     @contextmanager
     def _loaded(
@@ -79,13 +129,17 @@ class Runnable(TakesImages):
         self._check_trained()
         kind, record = get_backend(backend), record or Record()
         # It leaves the cache while it is in use, so that no two threads share one.
-        form, ready = _last_loaded.pop(self.parameters_, (None, None))
-        if type(ready) is not kind or form is None:
+        key = kind, self._form_settings()
+        last_key, form, ready = _last_loaded.pop(self.parameters_, (None, None, None))
+        if last_key != key or form is None:
             form, ready = self._form(backend), None
         steps = form.steps if steps is None else steps
         record = replace(record, counts=tuple(dict.fromkeys(form.counted + record.counts)))
         if ready is None:
-            ready = kind(form.network, steps, record)
+            with self._naming_others(kind):
+                ready = kind(form.network, steps, record)
+            if form.notice:
+                log.warning("%s", form.notice)
         elif (ready.steps, ready.record) != (steps, record):
             ready = ready.adjusted(steps, record)
         try:
@@ -93,7 +147,7 @@ class Runnable(TakesImages):
         except BaseException:
             ready.close()
             raise
-        _last_loaded[self.parameters_] = form, ready
+        _last_loaded[self.parameters_] = key, form, ready
 
     def _batches(self, backend: Backend, images: np.ndarray) -> Iterator[Batch]:
         """Run checked images, few enough at a time that memory stays flat."""

@@ -8,15 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from foveal.classifiers.answers import SILENCE, UNFAMILIAR, Answers
-from foveal.classifiers.base import Classifier
 from foveal.classifiers.checkup import Checkup
 from foveal.classifiers.encoder import Encoder, GivenEncoder
 from foveal.classifiers.encoders import RankOrder
 from foveal.classifiers.event_encoder import EventBins
-from foveal.classifiers.running import Batch, Form
+from foveal.classifiers.imported_parameters import Imported
+from foveal.classifiers.running import Batch, BoardRun, Form
 from foveal.classifiers.scnn_presets import LOW_LATENCY, Survey, make_plan
 from foveal.classifiers.scnn_settings import check_room, checked_settings
 from foveal.classifiers.scnn_warm_start import find_start, inherit
+from foveal.classifiers.trainable import Trainable
 from foveal.classifiers.training_data import Validation
 from foveal.data.arrays import Size
 from foveal.data.dataset import Dataset
@@ -27,7 +28,6 @@ from foveal.hardware.backend import MAX_STEPS, Backend
 from foveal.hardware.circuit import Description, Inputs
 from foveal.hardware.stock.compat import nengo_dl_missing
 from foveal.hardware.support.errors import FovealError, MissingDependencyError
-from foveal.hardware.support.memory import check_memory
 from foveal.networks.checkpoint import Checkpoint
 from foveal.networks.scnn.familiarity import (
     MOST_UNFAMILIAR,
@@ -38,12 +38,13 @@ from foveal.networks.scnn.familiarity import (
 )
 from foveal.networks.scnn.layers import depth
 from foveal.networks.scnn.network import running_graph
-from foveal.networks.scnn.parameters import Parameters
+from foveal.networks.scnn.parameters import DT, Parameters
 
 TRACE_SYNAPSE = 0.005
+ONLY_SILENCE = f"a board records only the read-out, so no image is rejected as {UNFAMILIAR} there"
 
 
-class SpikingCNN(Classifier):
+class SpikingCNN(Trainable):
     """A network of convolutions, spiking neurons and average pools, after Gupta and Bhattacharya.
 
     Settings left as None follow the preset, which looks at the data.
@@ -130,12 +131,8 @@ class SpikingCNN(Classifier):
         self, images: ArrayLike, *, backend: str = "fast", steps: int | None = None
     ) -> np.ndarray:
         """The output for each class over time, smoothed over 5 ms: (images, steps, classes)."""
-        images = self._checked(images)
-        with self._loaded(backend, steps) as loaded:
-            need = 24 * len(images) * loaded.steps * len(self.classes_)
-            check_memory(f"the traces of {len(images):,} images", need, "give fewer images")
-            output = np.concatenate([b.response.output for b in self._batches(loaded, images)])
-        return nengo.Lowpass(TRACE_SYNAPSE).filt(output, dt=loaded.network.dt, axis=1, y0=0)
+        output = self._outputs(images, backend, steps)
+        return nengo.Lowpass(TRACE_SYNAPSE).filt(output, dt=DT, axis=1, y0=0)
 
     def recalibrate(
         self, X: ArrayLike, y: ArrayLike, *, validation: Validation | None = None
@@ -248,9 +245,9 @@ class SpikingCNN(Classifier):
 
     def _forms(self) -> Iterator[Form]:
         own = self.parameters_
-        yield Form(
-            running_graph(own), own.steps, watched_layers(own), own.settling * own.takes_spikes
-        )
+        latency = own.settling * own.takes_spikes
+        yield (form := Form(running_graph(own), own.steps, watched_layers(own), latency))
+        yield form._replace(counted=(), notice=ONLY_SILENCE)
 
     def _inputs(self, images: np.ndarray, network: Description, steps: int) -> Inputs:
         return self.parameters_.inputs(self._encoded(images), steps)
@@ -268,13 +265,28 @@ class SpikingCNN(Classifier):
         logits[silent] = 0
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         probabilities = odds / odds.sum(axis=1, keepdims=True)
-        scores = self.familiarity_.unfamiliarity(
-            signature(self.parameters_, response.counts), logits
-        )
+        scores = np.zeros(len(images))
+        if response.counts:
+            firing = signature(self.parameters_, response.counts)
+            scores = self.familiarity_.unfamiliarity(firing, logits)
         unfamiliarity = np.where(silent, MOST_UNFAMILIAR, scores)
         reasons = np.select([silent, unfamiliarity > 0], [SILENCE, UNFAMILIAR], "")
         answers = Answers(self.classes_, probabilities, reasons, unfamiliarity)
         return Batch(answers, response, len(images))
+
+    def _for_board(self, images: np.ndarray, network: Description, steps: int) -> BoardRun:
+        weights = np.zeros((steps, len(self.classes_)))
+        weights[self.parameters_.counted_steps(steps)] = 1
+        return BoardRun([self._inputs(images, network, steps)], weights)
+
+    def _for_nir(self) -> Imported:
+        own = self.parameters_
+        return Imported(
+            running_graph(own),
+            own.steps,
+            min(own.settling, own.steps - 1),
+            input_steps=own.input_steps,
+        )
 
     def _pack(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         values = dict(vars(self.parameters_))

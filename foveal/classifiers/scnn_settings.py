@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from foveal.classifiers.base import MAX_EPOCHS
 from foveal.classifiers.encoders import make_encoder
 from foveal.classifiers.scnn_presets import NEURON_SETTINGS, PRESETS, Plan, Survey
+from foveal.classifiers.trainable import MAX_EPOCHS
 from foveal.hardware.backend import MAX_STEPS
 from foveal.hardware.support.errors import FovealError, check_count, check_share, look_up
 from foveal.hardware.support.memory import check_memory

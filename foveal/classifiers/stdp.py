@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from foveal.classifiers.answers import NON_DIGIT, SILENCE, Answers
-from foveal.classifiers.base import MAX_EPOCHS, Classifier
 from foveal.classifiers.checkup import Checkup
 from foveal.classifiers.encoder import Encoder, GivenEncoder
 from foveal.classifiers.encoders import make_encoder
-from foveal.classifiers.running import Batch, Form
+from foveal.classifiers.imported_parameters import Imported
+from foveal.classifiers.running import Batch, BoardRun, Form
 from foveal.classifiers.stdp_presets import PRESETS, Plan, digit_tuning
+from foveal.classifiers.trainable import MAX_EPOCHS, Trainable
 from foveal.data.arrays import fingerprints
 from foveal.data.dataset import Dataset, balanced
 from foveal.data.preparation import DIGIT_SIZE
@@ -24,6 +25,7 @@ from foveal.hardware.fast.backend import Fast
 from foveal.hardware.loihi.mapping import LIMITS
 from foveal.hardware.support.errors import (
     FovealError,
+    UnsupportedError,
     check_count,
     check_fraction,
     check_positive,
@@ -34,10 +36,10 @@ from foveal.hardware.support.progress import log
 from foveal.networks.checkpoint import Checkpoint
 from foveal.networks.diehl_cook import training
 from foveal.networks.diehl_cook.labelling import READOUTS, evidence, leave_one_out, logistic
-from foveal.networks.diehl_cook.loihi_form import loihi_graph
+from foveal.networks.diehl_cook.loihi_form import loihi_graph, with_readout
 from foveal.networks.diehl_cook.network import DT, EXCITATORY, DiehlCookNetwork
 from foveal.networks.diehl_cook.parameters import Labels, Parameters, Tuning, untrained_weights
-from foveal.networks.diehl_cook.presentation import DURATION, Stimuli, respond
+from foveal.networks.diehl_cook.presentation import DURATION, ENOUGH_SPIKES, GAINS, Stimuli, respond
 from foveal.networks.diehl_cook.reset import with_fitted_reset
 
 TUNING_IMAGES = 256
@@ -48,7 +50,7 @@ BYTES_PER_WEIGHT = 48
 """Nengo's networks and the engine each hold copies, most of them in double precision."""
 
 
-class DiehlCook(Classifier):
+class DiehlCook(Trainable):
     """One layer of competing neurons that learns by STDP, and is labelled afterwards.
 
     Settings left as None follow the preset.
@@ -255,7 +257,31 @@ class DiehlCook(Classifier):
         circuit = DiehlCookNetwork(weights, theta).circuit()
         yield Form(circuit, training.steps_of(circuit), (EXCITATORY,))
         graph = loihi_graph(weights, theta)
-        yield Form(graph, training.steps_of(graph), (EXCITATORY,))
+        yield Form(graph, steps := training.steps_of(graph), (EXCITATORY,))
+        yield Form(with_readout(graph, self._table(self.parameters_.loihi_labels)), steps, ())
+
+    def _form_settings(self) -> object:
+        return self.readout
+
+    def _form(self, backend: str) -> Form:
+        if self.readout == "logistic" and get_backend(backend).counted_on:
+            raise FovealError(
+                "the logistic read-out needs every neuron's spikes, which a board cannot record; "
+                "use set_params(readout='mixture')"
+            )
+        return super()._form(backend)
+
+    def _table(self, labels: Labels) -> np.ndarray:
+        readout = look_up("readout", self.readout, READOUTS)
+        return readout(labels.class_counts, self.parameters_.is_reset)
+
+    def _for_board(self, images: np.ndarray, network: Description, steps: int) -> BoardRun:
+        stimuli = self._stimuli(images, self.parameters_.max_rate, self.provenance_["seed"])
+        attempts = [stimuli.spikes(slice(None), k, network.dt, steps) for k in range(len(GAINS))]
+        return BoardRun([*attempts], np.ones((steps, len(self.classes_))), 0, ENOUGH_SPIKES)
+
+    def _for_nir(self) -> Imported:
+        raise UnsupportedError("its neurons have conductances and a refractory period")
 
     def _inputs(self, images: np.ndarray, network: Description, steps: int) -> SpikeTrains:
         stimuli = self._stimuli(images, self.parameters_.max_rate, self.provenance_["seed"])
@@ -265,10 +291,11 @@ class DiehlCook(Classifier):
         own = self.parameters_
         stimuli = self._stimuli(images, own.max_rate, self.provenance_["seed"])
         response, presentations = respond(backend, stimuli)
-        counts = response.counts[EXCITATORY]
         labels = own.labels if isinstance(backend.network, Circuit) else own.loihi_labels
-        readout = look_up("readout", self.readout, READOUTS)
-        support = evidence(counts, readout(labels.class_counts, own.is_reset))
+        if backend.network.n_outputs:
+            support = response.output[..., :-1].sum(axis=1, dtype=np.float64)
+        else:
+            support = evidence(response.counts[EXCITATORY], self._table(labels))
         classes, none = support[:, :-1], support[:, -1]
 
         total = classes.sum(axis=1, keepdims=True)
@@ -283,7 +310,8 @@ class DiehlCook(Classifier):
         if self.readout == "logistic":
             if not len(labels.logistic):
                 raise FovealError("the logistic read-out must be trained; call fit with it set")
-            trained = np.where(np.c_[silent], probabilities, logistic(counts, labels.logistic))
+            regressed = logistic(response.counts[EXCITATORY], labels.logistic)
+            trained = np.where(np.c_[silent], probabilities, regressed)
             answers = dataclasses.replace(answers, probabilities=trained, by_neuron_labels=answers)
         return Batch(answers, response, presentations)
 

@@ -13,7 +13,10 @@ HEADINGS = (
 
 
 def deploy(options: Namespace) -> Result:
-    unreadable, settings = Unreadable(), pick(options, "backend", "limit", "include_seen")
+    unreadable, settings = (
+        Unreadable(),
+        pick(options, "backend", "limit", "include_seen", "steps", "dt"),
+    )
     fit = foveal.deploy(options.model, options.data, on_unreadable=unreadable, **settings)
     trial = fit.trial
     summary = (

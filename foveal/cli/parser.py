@@ -7,10 +7,11 @@ from foveal import __version__
 from foveal.cli.values import VALUES, count, counts, size
 from foveal.hardware import BACKENDS
 from foveal.hardware.support.errors import FovealError, look_up
-from foveal.kinds import KINDS
+from foveal.kinds import TRAINABLE
 
 MODEL_HELP = (
-    "a model file, or a shipped model: digits, digits-small, digits-rank, digits-stdp or objects"
+    "a model file, a .nir file, or a shipped model: "
+    "digits, digits-small, digits-rank, digits-stdp or objects"
 )
 SOURCE_HELP = (
     "sample (the default), mnist, fashion-mnist, cifar10, cifar100, caltech-vehicles, a folder "
@@ -41,7 +42,7 @@ def build_parser() -> Parser:
     _command(commands, "demo", "demo.demo", "train on the sample digits and compare the backends")
     train = commands.add_parser("train", help="train a network and save it")
     networks = train.add_subparsers(metavar="NETWORK", required=True)
-    for name, kind in KINDS.items():
+    for name, kind in TRAINABLE.items():
         _add_training(_command(networks, name, "train.train", kind.summary), name)
 
     evaluate = _command(commands, "evaluate", "score.evaluate", "score a model on test images")
@@ -49,9 +50,12 @@ def build_parser() -> Parser:
     _add_backend(evaluate)
     compare = _command(commands, "compare", "score.compare", "run a model on several backends")
     _add_scoring(compare, usual_limit="100")
-    compare.add_argument("--backends", metavar="A,B", help="default: every installed simulator")
+    compare.add_argument(
+        "--backends", metavar="A,B", help="default: every simulator that can run it"
+    )
 
     _add_deploy(_command(commands, "deploy", "deploy.deploy", "fit a model on Loihi and try it"))
+    _add_export(_command(commands, "export", "export.export", "write a model for NIR or a board"))
     _add_predict(_command(commands, "predict", "predict.predict", "classify picture files"))
     _add_encode(
         _command(commands, "encode", "encode.encode", "draw the retina's view of a picture")
@@ -77,6 +81,14 @@ def _command(commands: Any, name: str, function: str, summary: str) -> Parser:
     return parser
 
 
+def _add_model(parser: Parser, steps: bool = True) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL", help=MODEL_HELP)
+    add("--dt", type=float, metavar="SECONDS", help="the time step of a .nir file that has none")
+    if steps:
+        add("--steps", type=count, metavar="N", help="show each image for this many steps")
+
+
 def _add_backend(parser: Parser, default: str = "fast") -> None:
     choices = ", ".join(BACKENDS)
     parser.add_argument(
@@ -94,7 +106,7 @@ def _add_training(parser: Parser, network: str) -> None:
     add("--data", default="sample", metavar="SOURCE", help=SOURCE_HELP)
     add("--out", required=True, metavar="MODEL", help="the model file to write")
     add("--validation", metavar="SOURCE", help="images to calibrate and measure on, not to learn")
-    for option in KINDS[network].options:
+    for option in TRAINABLE[network].options:
         add(f"--{option.flag}", dest=option.name, help=option.help, **VALUES[option.takes])
     add(
         "--cells",
@@ -111,15 +123,26 @@ def _add_training(parser: Parser, network: str) -> None:
 
 
 def _add_deploy(parser: Parser) -> None:
-    parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
+    _add_model(parser)
     _add_backend(parser, default="loihi-fast")
     parser.add_argument("--data", metavar="SOURCE", help="the images for the trial run")
     parser.add_argument("--limit", type=count, metavar="N", help="images; default: 50")
     parser.add_argument("--include-seen", action="store_true", help="also try training images")
 
 
+def _add_export(parser: Parser) -> None:
+    _add_model(parser)
+    add = parser.add_argument
+    add("--out", required=True, metavar="PATH", help="a .nir file, or a new folder")
+    formats = "nir (the default), or nengo-loihi for a folder that runs on a board without foveal"
+    add("--to", choices=("nir", "nengo-loihi"), default="nir", metavar="FORMAT", help=formats)
+    add("--data", metavar="SOURCE", help="the images to put in the folder")
+    add("--limit", type=count, metavar="N", help="images; default: 100")
+    add("--include-seen", action="store_true", help="also take training images")
+
+
 def _add_predict(parser: Parser) -> None:
-    parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
+    _add_model(parser)
     parser.add_argument(
         "paths", nargs="+", metavar="PATH", help="pictures or recordings, or folders"
     )
@@ -147,7 +170,7 @@ def _add_workers(parser: Parser) -> None:
 
 def _add_sweep(parser: Parser) -> None:
     add = parser.add_argument
-    add("network", choices=KINDS, metavar="NETWORK", help=" or ".join(KINDS))
+    add("network", choices=TRAINABLE, metavar="NETWORK", help=" or ".join(TRAINABLE))
     example = "a setting and its values, as in epochs=1,2 or filters=8+16,16+32; may be repeated"
     add("--grid", action="extend", nargs="+", default=[], metavar="NAME=A,B", help=example)
     add("--seeds", type=count, default=1, metavar="N", help="run each with seeds 0 to N-1")
@@ -185,7 +208,7 @@ def _add_reproduce(parser: Parser) -> None:
 
 def _add_scoring(parser: Parser, usual_limit: str) -> None:
     add = parser.add_argument
-    add("model", metavar="MODEL", help=MODEL_HELP)
+    _add_model(parser, steps=False)
     add("--data", default="sample", metavar="SOURCE", help=SOURCE_HELP)
     add("--limit", type=count, metavar="N", help=f"images; default: {usual_limit}")
     add("--steps", type=counts, metavar="N,M", help="show each image for this many steps")

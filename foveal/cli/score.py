@@ -8,7 +8,7 @@ from foveal.cli.output import Result, Unreadable, pick, table
 from foveal.experiments.evaluation import Evaluation
 from foveal.experiments.summary import divergences, figure_rows
 
-SHARED = ("steps", "outliers", "limit", "include_seen", "report")
+SHARED = ("steps", "outliers", "limit", "include_seen", "report", "dt")
 
 
 def evaluate(options: Namespace) -> Result:

@@ -5,8 +5,8 @@ import re
 import secrets
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -16,6 +16,8 @@ from foveal.hardware.support.errors import FovealError
 MOST_SEARCHED_BYTES = 2**25
 SHEET_MARK = "foveal encoding sheet"
 """In a sheet's metadata, since nothing else tells it from a picture of the user's."""
+NIR_MARK = "foveal_settings"
+"""A key in the metadata of the NIR files that we write."""
 
 
 class Kind(NamedTuple):
@@ -23,11 +25,20 @@ class Kind(NamedTuple):
     recognises: Callable[[Path], bool]
 
 
-def _is_model(path: Path) -> bool:
+def is_model(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive, archive.open("header.npy") as header:
             return b'"foveal-model"' in header.read(2**20)
-    except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, RuntimeError, ValueError):
+    except (
+        FileNotFoundError,
+        IsADirectoryError,
+        zipfile.BadZipFile,
+        zlib.error,
+        KeyError,
+        EOFError,
+        RuntimeError,
+        ValueError,
+    ):
         return False
 
 
@@ -39,9 +50,10 @@ def _holding(pattern: str) -> Callable[[Path], bool]:
     return recognises
 
 
-MODEL = Kind("a foveal model", _is_model)
+MODEL = Kind("a foveal model", is_model)
 REPORT = Kind("a foveal report", _holding(r"(?s)\A<!doctype html>.*<h2>Backends</h2>"))
 SHEET = Kind("a sheet from foveal encode", _holding(SHEET_MARK))
+NIR = Kind("a NIR file from foveal export", _holding(rf"(?s)\A.HDF.*{NIR_MARK}"))
 SWEEP_TABLE = Kind("the table of a sweep", _holding(r"\A.*\bseed\b.*\berror\b"))
 NAMED_BY_US = Kind("foveal's", lambda _: True)
 """For files such as checkpoints, whose names foveal makes up and which show what they are."""
@@ -69,6 +81,29 @@ def make_folder(path: PathLike) -> Path:
     except OSError as error:
         raise FovealError(f"cannot make the folder {path}: {error.strerror}") from None
     return path
+
+
+def check_new_folder(path: PathLike) -> Path:
+    """Fail unless `path` is free or an empty folder. Users edit programs, so none is replaced."""
+    path = Path(path).expanduser()
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise FovealError(
+            f"cannot write {path}: it exists and is no empty folder; choose another name"
+        )
+    return path
+
+
+def write_folder(path: Path, content: Mapping[str, bytes]) -> None:
+    """Write files into a new folder. If that fails, those that were written are removed."""
+    with ExitStack() as undo:
+        for name, data in content.items():
+            for folder in (path, (file := path / name).parent):
+                if not folder.exists():
+                    undo.callback(make_folder(folder).rmdir)
+            with replacing(file, NAMED_BY_US) as stream:
+                stream.write(data)
+            undo.callback(file.unlink)
+        undo.pop_all()
 
 
 @contextmanager

@@ -10,6 +10,7 @@ import numpy as np
 from foveal.classifiers.answers import SILENCE, Answers
 from foveal.classifiers.base import Classifier
 from foveal.data.dataset import Dataset
+from foveal.hardware import get_backend
 from foveal.hardware.backend import MAX_STEPS, Backend
 from foveal.hardware.circuit import Record
 from foveal.hardware.costs import Costs, count_costs
@@ -87,13 +88,18 @@ def measure(
     outliers = None if outliers is None else model._checked(outliers)
     *shorter, longest = _sorted_steps(steps)
     briefer = [measure(model, test, backend, n) for n in shorter]
-    with model._loaded(backend, longest, Record(totals=True)) as loaded:
+    counted_on = get_backend(backend).counted_on
+    with model._loaded(backend, longest, Record(totals=not counted_on)) as loaded:
         _run(model, loaded, images[:1])  # the first run loads compiled code
         answers, totals, presentations, seconds = _run(model, loaded, images)
         strangers = None if outliers is None else _run(model, loaded, outliers).answers
 
     correct = answers.correct(labels)
-    costs = count_costs(loaded.network, totals, presentations * loaded.steps, len(images))
+    if counted_on:
+        twin = measure(model, test, counted_on, longest)
+        totals, costs = twin.totals, twin.costs
+    else:
+        costs = count_costs(loaded.network, totals, presentations * loaded.steps_run, len(images))
     result = Evaluation(
         backend=backend,
         n_images=len(images),

@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 
-from foveal.classifiers.base import Classifier
 from foveal.classifiers.encoders import make_encoder
+from foveal.classifiers.trainable import Trainable
 from foveal.data.arrays import Size, fingerprints
 from foveal.data.dataset import Dataset
 from foveal.data.outputs import NAMED_BY_US, SWEEP_TABLE, make_folder, replacing
@@ -52,14 +52,14 @@ class Material(NamedTuple):
 
 
 class Run(NamedTuple):
-    model: Classifier
+    model: Trainable
     settings: Row
     record: Path
     """Where its measures are kept. The name is a digest of all that they depend on."""
 
 
 def run_grid(
-    model: Classifier,
+    model: Trainable,
     grid: Grid | Sequence[Grid],
     seeds: Iterable[int],
     material: Material,
@@ -102,7 +102,7 @@ def run_grid(
 
 
 def _plan(
-    model: Classifier,
+    model: Trainable,
     grid: Grid | Sequence[Grid],
     seeds: list[int],
     material: Material,

@@ -11,6 +11,7 @@ from matplotlib.patches import Rectangle
 from numpy.typing import ArrayLike
 
 from foveal.classifiers.base import Classifier
+from foveal.classifiers.imported import ImportedNetwork
 from foveal.classifiers.scnn import SpikingCNN
 from foveal.classifiers.stdp import DiehlCook
 from foveal.experiments.evaluation import Evaluation
@@ -71,16 +72,19 @@ def spike_rasters(model: Classifier, image: ArrayLike, *, backend: str = "fast")
     return figure
 
 
-def output_traces(model: SpikingCNN, images: ArrayLike, *, backend: str = "fast") -> Figure:
+def output_traces(
+    model: SpikingCNN | ImportedNetwork, images: ArrayLike, *, backend: str = "fast"
+) -> Figure:
     """The output for each class over time, as in Gupta and Bhattacharya's Figure 4."""
     images = model._checked(images)
     figure, axes = panels(len(images), 2, 4.5, 2, width_ratios=(1, 4))
-    for (left, right), image, traces in zip(
-        axes, model._pictures(images), model.traces(images, backend=backend), strict=True
+    outputs = model.traces(images, backend=backend), model.predict_proba(images, backend=backend)
+    for (left, right), image, traces, odds in zip(
+        axes, model._pictures(images), *outputs, strict=True
     ):
         show(left, image, vmin=0, vmax=255)
         right.plot(np.arange(1, len(traces) + 1), traces, color="0.75", linewidth=1)
-        leaders = np.argsort(-model.parameters_.logits(traces[None])[0])[:3]
+        leaders = np.argsort(-odds)[:3]
         lines = right.plot(np.arange(1, len(traces) + 1), traces[:, leaders], linewidth=2)
         right.legend(lines, _names(model.classes_[leaders]), loc="upper left")
         right.set_ylabel("output")

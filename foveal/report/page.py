@@ -36,14 +36,17 @@ def write_report(
 ) -> None:
     """Write the page for evaluations of a model on `images`."""
     results = [results] if isinstance(results, Evaluation) else results
-    source = model.provenance_["data"] or "arrays"
+    origin = model.provenance_
     facts = {
         "network": type(model).__name__,
         "encoder": model.encoder_,
         "image size": "{}x{}".format(*model.size_) + " in colour" * model.colour_,
         "classes": ", ".join(map(str, model.classes_)),
-        "trained on": f"{model.provenance_['n_images']:,} images of {source}",
     }
+    if "imported_from" in origin:
+        facts["imported from"] = origin["imported_from"]
+    else:
+        facts["trained on"] = f"{origin['n_images']:,} images of {origin['data'] or 'arrays'}"
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("foveal.report", ""),
         autoescape=True,
@@ -75,16 +78,17 @@ def _sections(
     model: Classifier, images: np.ndarray, results: Sequence[Evaluation]
 ) -> Iterator[tuple[str, str, Figure]]:
     first = results[0]
+    backend = "fast" if model._can_run("fast") else first.backend
     samples = images[balanced(first.labels, 8, seed=0)]
     yield "The retina's view", "What the network is given.", figures.retina_view(model, samples)
     yield (
         "Spikes",
-        "For the first of those images, on fast.",
-        figures.spike_rasters(model, samples[0]),
+        f"For the first of those images, on {backend}.",
+        figures.spike_rasters(model, samples[0], backend=backend),
     )
     for heading, caption, figure, n_images in KINDS[model.kind].sections:
-        shown = [samples[:n_images]] if n_images else []
-        yield heading, caption, getattr(figures, figure)(model, *shown)
+        shown = {"images": samples[:n_images], "backend": backend} if n_images else {}
+        yield heading, caption, getattr(figures, figure)(model, **shown)
 
     curves, text = _curves(model, images, results)
     yield "Accuracy against steps", text, figures.accuracy_against_steps(curves)
@@ -101,8 +105,11 @@ def _curves(
     first = results[0]
     if len(first.accuracy_by_steps) > 1:
         return results, f"On {first.n_images:,} images."
+    if not model._can_run("fast"):
+        return results, f"On {first.n_images:,} images. Ask for several steps to get lines."
     few = balanced(first.labels, max(50, CURVE_PIXELS // math.prod(model._image_shape)), seed=0)
-    test, (_, usual, _, latency) = Dataset(images, first.labels)[few], model._form("fast")
+    test, form = Dataset(images, first.labels)[few], model._form("fast")
+    usual, latency = form.steps, form.latency
     steps = [latency + max(1, round(share * (usual - latency))) for share in CURVE_SHARES]
     # The stock simulators would take longer for a curve than they took for the whole report.
     stock = [result for result in results if not get_backend(result.backend).is_engine]

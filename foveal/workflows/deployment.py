@@ -14,10 +14,13 @@ from foveal.data.parts import OnUnreadable
 from foveal.data.patches import photo_patches
 from foveal.data.sources import load_dataset
 from foveal.hardware import get_backend
+from foveal.hardware.backend import MAX_STEPS
 from foveal.hardware.circuit import Record
 from foveal.hardware.loihi.deployment import Deployment
+from foveal.hardware.loihi.form import lags
 from foveal.hardware.loihi.inspection import LayerFit, inspect_layers
-from foveal.hardware.support.errors import FovealError, UnsupportedError
+from foveal.hardware.stock.reading import as_graph
+from foveal.hardware.support.errors import FovealError, check_count
 from foveal.hardware.support.progress import log
 from foveal.workflows.inputs import Images, Model, as_model, choose_images, skip
 
@@ -53,6 +56,8 @@ def deploy(
     backend: str = "loihi-fast",
     limit: int | None = None,
     include_seen: bool = False,
+    steps: int | None = None,
+    dt: float | None = None,
     on_unreadable: OnUnreadable | None = skip,
 ) -> LoihiFit:
     """Map a model onto Loihi, watch its layers there and try it, as ``foveal deploy`` does.
@@ -66,6 +71,8 @@ def deploy(
     backend : where the trial runs: "loihi-fast", "loihi" or "loihi-chip"
     limit : the most images to try; by default 50, but all of an array
     include_seen, on_unreadable : how a source is read; see `load_test_set`
+    steps : how long an image is shown
+    dt : the time step of a .nir file
 
     Returns
     -------
@@ -79,7 +86,7 @@ def deploy(
     if not get_backend(backend).is_loihi:
         raise FovealError(f"deploy runs on loihi-fast, loihi or loihi-chip, not {backend}")
     get_backend(backend).require()
-    model = as_model(model)
+    model = as_model(model, dt)
     if limit is None and (images is None or is_path(images)):
         limit = TRIAL_IMAGES
     if images is None:
@@ -88,15 +95,14 @@ def deploy(
         model, images, labels, limit, include_seen=include_seen, on_unreadable=on_unreadable
     )
 
-    network, steps, *_ = model._form("loihi")
-    try:
+    network, usual, *_ = model._form("loihi")
+    shown = usual if steps is None else check_count("steps", steps, most=MAX_STEPS)
+    with model._naming_others(get_backend("loihi")):
         deployment = Deployment(network, Record())
-    except UnsupportedError as error:
-        error.backend = "loihi"
-        raise
     with deployment.simulator:
-        layers = inspect_layers(deployment, model._inputs(test.images, network, steps), steps)
-    return LoihiFit(deployment.cores, deployment.chips, layers, _try(model, test, backend))
+        inputs, lag = model._inputs(test.images, network, shown), lags(as_graph(network))[None]
+        layers = inspect_layers(deployment, inputs, shown + lag)
+    return LoihiFit(deployment.cores, deployment.chips, layers, _try(model, test, backend, steps))
 
 
 def _stand_ins(model: Classifier, count: int) -> np.ndarray:
@@ -110,7 +116,9 @@ def _stand_ins(model: Classifier, count: int) -> np.ndarray:
     return photo_patches(count, model.size_, colour=model.colour_)
 
 
-def _try(model: Classifier, test: Dataset, backend: str) -> Trial:
-    expected, answers = model.classify(test.images), model._classify(test.images, backend, None)
+def _try(model: Classifier, test: Dataset, backend: str, steps: int | None) -> Trial:
+    plain = "fast" if model._can_run("fast") else "reference"
+    expected = model.classify(test.images, backend=plain, steps=steps)
+    answers = model._classify(test.images, backend, steps)
     accuracy = float(answers.correct(test.labels).mean()) if test.labelled else None
     return Trial(backend, len(test), float(np.mean(answers.labels == expected.labels)), accuracy)

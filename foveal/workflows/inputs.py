@@ -2,11 +2,13 @@
 
 from typing import Any
 
+import nengo
 import numpy as np
 from numpy.typing import ArrayLike
 
 from foveal.classifiers.base import Classifier
 from foveal.classifiers.loading import load
+from foveal.classifiers.trainable import Trainable
 from foveal.data.arrays import Size, is_colour, size_of
 from foveal.data.dataset import Dataset
 from foveal.data.discovery import open_source
@@ -26,14 +28,18 @@ from foveal.hardware.support.errors import FovealError
 from foveal.hardware.support.progress import log
 
 Model = Classifier | PathLike
-"""A trained classifier, its file, or the name of a shipped one."""
+"""A trained classifier, its file, a .nir file, or the name of a shipped model."""
 Images = PathLike | Dataset | ArrayLike
 """A source, or images that are already in memory."""
 
 
-def as_model(model: Model) -> Classifier:
+def as_model(model: Model, dt: float | None = None) -> Classifier:
     if is_path(model):
-        return load(model)
+        return load(model, dt=dt)
+    if dt is not None:
+        raise FovealError("dt is for a .nir file, and this model has its time step already")
+    if isinstance(model, nengo.Network):
+        raise FovealError("make a model of a Nengo network first, with foveal.from_nengo")
     if not isinstance(model, Classifier):
         raise FovealError(f"a model is a foveal classifier or its file, not {type(model).__name__}")
     return model
@@ -45,7 +51,7 @@ def skip(error: FovealError) -> None:
 
 
 def training_splits(
-    model: Classifier,
+    model: Trainable,
     source: PathLike,
     validation: PathLike | None,
     size: Size | None,
@@ -64,7 +70,7 @@ def training_splits(
     return splits._replace(validation=held)
 
 
-def common_size(model: Classifier, *parts: Dataset | None) -> Size:
+def common_size(model: Trainable, *parts: Dataset | None) -> Size:
     """That of the images or, for recordings, of the least sensor that holds those of every part.
 
     A model that goes on from another keeps that one's.

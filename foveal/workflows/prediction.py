@@ -47,6 +47,8 @@ def predict(
     *,
     backend: str = "fast",
     prepared: PathLike | None = None,
+    steps: int | None = None,
+    dt: float | None = None,
 ) -> list[Prediction]:
     """Classify picture files, as ``foveal predict`` does.
 
@@ -56,6 +58,8 @@ def predict(
     paths : pictures, or folders of them; or event recordings, for a model that takes those
     backend : where the network runs
     prepared : a folder in which to save what the network is shown
+    steps : how long a picture is shown
+    dt : the time step of a .nir file
 
     Returns
     -------
@@ -66,7 +70,7 @@ def predict(
     >>> for each in foveal.predict("digits", "photos"):
     ...     print(each.path, each.answer)
     """
-    model = as_model(model)
+    model = as_model(model, dt)
     given = [paths] if is_path(paths) else list(paths)  # type: ignore[arg-type]
     if not all(map(is_path, given)):
         raise FovealError("predict takes the paths of pictures; for arrays, use model.classify")
@@ -82,7 +86,7 @@ def predict(
     readable = _read(model, predictions)
     if not readable:
         return predictions
-    answers = model.classify([image for _, image in readable], backend=backend)
+    answers = model.classify([image for _, image in readable], backend=backend, steps=steps)
     for number, ((prediction, image), answer) in enumerate(zip(readable, answers, strict=True), 1):
         prediction.answer = answer
         if folder:

@@ -11,7 +11,7 @@ from foveal.data.outputs import REPORT, check_output
 from foveal.data.parts import OnUnreadable
 from foveal.experiments.evaluation import Evaluation, Steps, beside, measure
 from foveal.hardware import get_backend
-from foveal.hardware.support.errors import FovealError
+from foveal.hardware.support.errors import FovealError, UnsupportedError
 from foveal.hardware.support.progress import log
 from foveal.workflows.inputs import (
     Images,
@@ -37,6 +37,7 @@ def evaluate(
     limit: int | None = None,
     include_seen: bool = False,
     report: PathLike | None = None,
+    dt: float | None = None,
     on_unreadable: OnUnreadable | None = skip,
 ) -> Evaluation:
     """Score a model, as ``foveal evaluate`` does.
@@ -54,6 +55,7 @@ def evaluate(
     include_seen : whether to score images that the model was trained on. If not, they are left
         out of a source, and refused in arrays.
     report : where to write an HTML report as well
+    dt : the time step of a .nir file
     on_unreadable : is called with the error of each picture that is left out; None raises it
 
     Returns
@@ -65,7 +67,7 @@ def evaluate(
     >>> foveal.evaluate("digits", "mnist", backend="loihi-fast").accuracy
     >>> foveal.evaluate(model, images, labels, steps=[30, 60]).accuracy_by_steps
     """
-    options = (steps, outliers, limit, include_seen, report, on_unreadable)
+    options = (steps, outliers, limit, include_seen, report, dt, on_unreadable)
     return _score(model, images, labels, [backend], False, *options)[0]
 
 
@@ -80,13 +82,14 @@ def compare(
     limit: int | None = None,
     include_seen: bool = False,
     report: PathLike | None = None,
+    dt: float | None = None,
     on_unreadable: OnUnreadable | None = skip,
 ) -> list[Evaluation]:
     """Score a model on several backends, as ``foveal compare`` does.
 
     Parameters
     ----------
-    backends : their names; by default, every simulator that is installed
+    backends : their names; by default, every simulator that is installed and can run the model
     limit : the most images to score; by default 100 of a source, and all of an array
 
     The others are those of `evaluate`.
@@ -100,35 +103,36 @@ def compare(
     >>> fast, chip = foveal.compare("digits", "mnist", backends=["fast", "loihi-fast"])
     >>> chip.agreement
     """
-    if backends is None:
-        backends = [name for name in COMPARED if not get_backend(name).missing()]
-    elif isinstance(backends, str):
+    if isinstance(backends, str):
         backends = [name.strip() for name in backends.split(",")]
     limit = COMPARED_IMAGES if limit is None and is_path(images) else limit
-    options = (steps, outliers, limit, include_seen, report, on_unreadable)
-    return _score(model, images, labels, list(backends), True, *options)
+    options = (steps, outliers, limit, include_seen, report, dt, on_unreadable)
+    return _score(model, images, labels, backends, True, *options)
 
 
 def _score(
     given: Model,
     images: Images,
     labels: ArrayLike | None,
-    backends: list[str],
+    backends: Sequence[str] | None,
     compared: bool,
     steps: Steps,
     outliers: Images | None,
     limit: int | None,
     include_seen: bool,
     report: PathLike | None,
+    dt: float | None,
     on_unreadable: OnUnreadable | None,
 ) -> list[Evaluation]:
-    if not backends:
+    if backends is not None and not backends:
         raise FovealError("name at least one backend")
-    for name in backends:  # so that the last does not fail after the others have run
+    for name in backends or ():  # so that the last does not fail after the others have run
         get_backend(name).require()
     if report is not None:
         check_output(report, REPORT, inputs=[given, images, outliers])
-    model = as_model(given)
+    model = as_model(given, dt)
+    for name in backends[1:] if backends else ():
+        model._form(name)
     test = choose_images(
         model, images, labels, limit, include_seen=include_seen, on_unreadable=on_unreadable
     )
@@ -141,7 +145,16 @@ def _score(
         )
     model._warn_if_inverted(test.images)
     strangers = None if outliers is None else choose_outliers(model, outliers, limit, on_unreadable)
-    results = [measure(model, test, name, steps, strangers) for name in backends]
+    results = []
+    for name in backends or (each for each in COMPARED if not get_backend(each).missing()):
+        try:
+            results.append(measure(model, test, name, steps, strangers))
+        except UnsupportedError as error:
+            if backends:
+                raise
+            log.info("leaving out %s: %s", name, error)
+    if not results:
+        raise FovealError("no simulator that is installed can run this network")
     if compared:
         results = [beside(result, results[0]) for result in results]
     if report is not None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from foveal.classifiers.base import Classifier
+from foveal.classifiers.trainable import Trainable
 from foveal.data.arrays import Size, as_samples, size_of
 from foveal.data.dataset import HELD_OUT_SHARE, Dataset, hold_out
 from foveal.data.events import are_recordings
@@ -17,7 +17,7 @@ from foveal.workflows.inputs import Images, common_size, skip, training_splits
 
 
 def sweep(
-    model: Classifier,
+    model: Trainable,
     grid: Grid | Sequence[Grid],
     train: PathLike | Dataset = "sample",
     test: Dataset | None = None,

@@ -2,8 +2,8 @@
 
 from typing import TypeVar
 
-from foveal.classifiers.base import Classifier
 from foveal.classifiers.encoders import is_built_in
+from foveal.classifiers.trainable import Trainable
 from foveal.data.arrays import Size, check_size
 from foveal.data.files import PathLike
 from foveal.data.outputs import MODEL, REPORT, check_output
@@ -12,7 +12,7 @@ from foveal.hardware.support.errors import FovealError
 from foveal.workflows.inputs import common_size, skip, training_splits
 from foveal.workflows.scoring import evaluate
 
-C = TypeVar("C", bound=Classifier)
+C = TypeVar("C", bound=Trainable)
 
 
 def train(

@@ -1,0 +1,142 @@
+"""Takes a model out of foveal: as a NIR file, or as a folder that runs it on Loihi."""
+
+import io
+from dataclasses import asdict, dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from foveal.classifiers.base import Classifier
+from foveal.classifiers.nir_file import save_nir
+from foveal.data.dataset import Dataset
+from foveal.data.files import PathLike, is_path
+from foveal.data.outputs import NIR, check_new_folder, check_output, write_folder
+from foveal.data.parts import OnUnreadable
+from foveal.data.preparation import shows_several_marks
+from foveal.hardware import get_backend
+from foveal.hardware.backend import MAX_STEPS
+from foveal.hardware.circuit import Inputs, SpikeTrains
+from foveal.hardware.loihi.form import lags
+from foveal.hardware.loihi.planning import make_plan
+from foveal.hardware.portable import storage
+from foveal.hardware.stock.reading import as_graph
+from foveal.hardware.support.errors import FovealError, check_count, look_up
+from foveal.hardware.support.progress import log
+from foveal.workflows.inputs import Images, Model, as_model, choose_images, skip
+
+FOLDER_IMAGES = 100
+REQUIREMENTS = ("nengo==3.2.0", "nengo-loihi==1.1.0", "numpy<1.22", "scipy<1.8", "jinja2<3.1")
+"""What runs beside NxSDK, on Python 3.8."""
+
+
+@dataclass(frozen=True)
+class Export:
+    path: str
+    to: str
+    steps: int
+    dt: float
+    input: str | None = None
+    """For NIR, what the network must be given."""
+    n_images: int | None = None
+    cores: int | None = None
+    recorded: int | None = None
+    """For a folder, how many units on the chip are recorded."""
+
+    def as_dict(self) -> dict[str, Any]:
+        return {key: value for key, value in asdict(self).items() if value is not None}
+
+
+def export(
+    model: Model,
+    out: PathLike,
+    *,
+    to: str = "nir",
+    images: Images | None = None,
+    labels: ArrayLike | None = None,
+    limit: int | None = None,
+    include_seen: bool = False,
+    steps: int | None = None,
+    dt: float | None = None,
+    on_unreadable: OnUnreadable | None = skip,
+) -> Export:
+    """Write a model for other tools, as ``foveal export`` does.
+
+    Parameters
+    ----------
+    model : a trained classifier, its file, or the name of a shipped one
+    out : a .nir file; or a folder that is new or empty
+    to : "nir", or "nengo-loihi" for a folder whose run.py runs some images on a Loihi board
+    images : for a folder: a source, a `Dataset`, or arrays with or without `labels`
+    limit : the most images to put in it; by default 100 of a source, and all of an array
+    include_seen, on_unreadable : how a source is read; see `load_test_set`
+    steps : how long an image is shown
+    dt : the time step of a .nir file that is given as the model
+
+    Returns
+    -------
+    An `Export`, which says what was written and, for NIR, what its `input` must be.
+
+    Examples
+    --------
+    >>> print(foveal.export("digits-rank", "digits.nir").input)
+    >>> foveal.export("digits-small", "board", to="nengo-loihi", images="mnist")
+    """
+    look_up("format", to, dict.fromkeys(("nir", "nengo-loihi")))
+    if steps is not None:
+        check_count("steps", steps, most=MAX_STEPS)
+    if to == "nir":
+        if any(each is not None for each in (images, labels, limit)):
+            raise FovealError(
+                "a NIR file holds no images; for a folder that does, use --to nengo-loihi"
+            )
+        if Path(out).suffix.lower() != ".nir":
+            raise FovealError(f"the name of a NIR file must end in .nir, and {out} does not")
+        path = check_output(out, NIR, inputs=[model])
+        (classifier := as_model(model, dt))._check_trained()
+        return Export(str(path), to, **save_nir(classifier, path, steps))
+
+    if images is None:
+        raise FovealError("the folder holds the images to run; give them with --data, or images=")
+    path, classifier = check_new_folder(out), as_model(model, dt)
+    limit = FOLDER_IMAGES if limit is None and is_path(images) else limit
+    reading = {"include_seen": include_seen, "on_unreadable": on_unreadable}
+    return _for_board(
+        classifier, choose_images(classifier, images, labels, limit, **reading), path, steps
+    )
+
+
+def _for_board(model: Classifier, test: Dataset, path: Path, steps: int | None) -> Export:
+    form = model._form("loihi-chip")
+    graph, steps = as_graph(form.network), form.steps if steps is None else steps
+    with model._naming_others(get_backend("loihi-chip")):
+        plan = make_plan(graph, for_board=True)
+    images = test.images.copy()
+    if (several := shows_several_marks(images)).any():
+        images[several] = 0
+    attempts, *reading = model._for_board(images, graph, steps)
+    lag = lags(graph)[None]
+    running = dict(zip(("step_weights", "offsets", "enough_spikes"), reading, strict=True))
+    running |= {"steps": steps + lag, "lag": lag, "classes": model.classes_.astype(str).tolist()}
+    inputs = {"attempts": list(map(_plain, attempts)), "labels": test.labels.astype(str).tolist()}
+
+    content = {"requirements.txt": "".join(f"{line}\n" for line in REQUIREMENTS).encode()}
+    for name, data in (("network.npz", plan.plain | running), ("inputs.npz", inputs)):
+        storage.save(stream := io.BytesIO(), data)
+        content[name] = stream.getvalue()
+    for source in files(storage.__package__).iterdir():
+        if source.name.endswith(".py"):
+            content["portable/" * (source.name != "run.py") + source.name] = source.read_bytes()
+    write_folder(path, content)
+    if form.notice:
+        log.warning("%s", form.notice)
+    recorded = graph.n_outputs * len(plan.plain["readouts"])
+    return Export(str(path), "nengo-loihi", steps, graph.dt, None, len(test), plan.cores, recorded)
+
+
+def _plain(inputs: Inputs) -> np.ndarray | dict[str, np.ndarray]:
+    if not isinstance(inputs, SpikeTrains):
+        return inputs
+    return {name: getattr(inputs, name) for name in ("start", "stop", "neuron", "step")}
