@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self, TypeAlias
 import nengo
 import numpy as np
 from foveal.hardware.graph import Graph, Grid
+from nengo.exceptions import NotAddedToNetworkWarning
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,23 @@ class Circuit:
         """A copy that a backend may probe and configure."""
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # Nengo checks each half-copied object
-            return copy.deepcopy(replace(self, graph=None))
+            warnings.simplefilter("ignore", NotAddedToNetworkWarning)
+            tensor_nodes = filter(is_tensor_node, self.network.all_nodes)
+            made = {id(node): _copied_tensor_node(node) for node in tensor_nodes}
+            return copy.deepcopy(replace(self, graph=None), made)
+
+
+def is_tensor_node(node: object) -> bool:
+    """Whether it is NengoDL's node for TensorFlow code."""
+    return hasattr(node, "tensor_func")
+
+
+def _copied_tensor_node(node: Any) -> Any:
+    """Python cannot copy these by itself."""
+    settings = {
+        name: getattr(node, name) for name in ("shape_in", "shape_out", "pass_time", "label")
+    }
+    return type(node)(copy.deepcopy(node.tensor_func), **settings, add_to_container=False)
 
 
 Description: TypeAlias = Graph | Circuit

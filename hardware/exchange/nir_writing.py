@@ -1,5 +1,6 @@
 """Writes a graph as a NIR graph that spikes at the same steps, or refuses it."""
 
+import math
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -7,7 +8,7 @@ import nengo
 import nir
 import numpy as np
 from foveal.hardware.capabilities import relays_spikes
-from foveal.hardware.exchange.linear import Linear
+from foveal.hardware.exchange.linear import Linear, Sweep
 from foveal.hardware.exchange.nir_reading import Integrator
 from foveal.hardware.fast.lowering import decays_of, uptake
 from foveal.hardware.graph import Graph, Grid, Layer, Projection, refuse
@@ -136,12 +137,14 @@ def _shape(layer: Layer, images: set[Layer]) -> tuple[int, ...]:
 def _nodes(link: Projection, scale: np.ndarray, bias: np.ndarray, images: set[Layer]) -> list[Any]:
     """A projection as a chain of nodes, with its weights scaled for each target."""
     nodes, shape, kernel, axes = [], link.pre.shape, link.weights, link.axes
-    if axes and link.pool > 1 and link.pre in images:
-        window = np.array([link.pool] * 2)
+    if link.pre in images and (unfolded := _unfolded(link)):
+        pool, after = unfolded
+        window = np.array([pool, pool])
         nodes.append(nir.AvgPool2d(window, window, 0 * window))
-        shape, (kernel, axes) = (
-            (axes[0].n_in // link.pool, axes[1].n_in // link.pool, shape[2]),
-            _unfolded(link),
+        shape, kernel, axes = (
+            (shape[0] // pool, shape[1] // pool, shape[2]),
+            after.weights,
+            after.axes,
         )
     if axes and link.post in images:
         filters = kernel.shape[3]
@@ -160,15 +163,24 @@ def _nodes(link: Projection, scale: np.ndarray, bias: np.ndarray, images: set[La
     return nodes
 
 
-def _unfolded(link: Projection) -> tuple[np.ndarray, tuple[Axis, Axis]]:
-    """The convolution that follows the pool which was folded into a projection."""
-    assert link.axes is not None
-    pool = link.pool
-    down, across = (
-        Axis(k.n_in // pool, k.n_out, k.width // pool, k.stride // pool) for k in link.axes
-    )
-    top, left = (axis.width % pool for axis in link.axes)
-    return link.weights[top::pool, left::pool] * pool**2, (down, across)
+def _unfolded(link: Projection) -> tuple[int, Linear] | None:
+    """The side of a pool that was folded into a projection, and the convolution after it."""
+    axes = link.axes or ()
+    for pool in range(math.gcd(*(axis.stride for axis in axes)), 1, -1):
+        if any(axis.stride % pool or axis.n_in % pool for axis in axes):
+            continue
+        margins = [(-axis.padding % pool, (axis.padding - axis.width) % pool) for axis in axes]
+        kernel = np.pad(link.weights, [*margins, (0, 0), (0, 0)])
+        corners = kernel[::pool, ::pool]
+        if np.array_equal(kernel, corners.repeat(pool, axis=0).repeat(pool, axis=1)):
+            rows, columns, channels = link.pre.shape
+            sweeps = [
+                Sweep(k.n_in // pool, k.n_out, k.stride // pool, -(-k.padding // pool))
+                for k in axes
+            ]
+            source = Grid((rows // pool, columns // pool, channels))
+            return pool, Linear.convolution(corners * pool**2, source, sweeps, channels_first=False)
+    return None
 
 
 def _convolutions(

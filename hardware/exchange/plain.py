@@ -61,12 +61,21 @@ def _projection(plain: Mapping[str, Any], layers: tuple[Layer, ...]) -> Projecti
     fields["pre"] = layers[plain["pre"]]
     fields["post"] = None if plain["post"] is None else layers[plain["post"]]
     fields["axes"] = plain["axes"] and tuple(Axis(*axis) for axis in plain["axes"])
+    fields["pool"] = 1  # it only speeds the engine up, and would mislead it if it were untrue
     return Projection(**fields)
 
 
 def check_graph(graph: Graph) -> None:
     """Refuse one whose parts do not fit together, since the kernels check no bounds."""
     check_positive("dt", graph.dt)
+    entry, *inner = graph.layers
+    if inner and not (entry.has_neurons or inner[0].has_neurons) and inner[0].size == 1:
+        del inner[0]
+    targets = {link.post for link in graph.projections} - {None}
+    if not all(layer.has_neurons for layer in inner) or not targets <= set(inner):
+        raise FovealError("only the input and a constant may lack neurons, and nothing feeds those")
+    if len(graph.sizes) < sum(layer.has_neurons for layer in graph.layers):
+        raise FovealError("some layers share a name")
     for layer in graph.layers:
         for side in layer.shape:
             check_count(f"a side of {layer}", side)
@@ -78,7 +87,9 @@ def check_graph(graph: Graph) -> None:
     for link in graph.projections:
         if not _fits(link, link.post.shape if link.post else (1, 1, graph.n_outputs)):
             raise FovealError(f"the weights from {link.pre} do not fit their layers")
-        if not all(np.isfinite(each).all() for each in (link.weights, link.synapses)):
+        if not all(0 <= tau < math.inf for tau in link.synapses):
+            raise FovealError(f"a synapse from {link.pre} has no proper time constant")
+        if not np.isfinite(link.weights).all():
             raise FovealError(f"some weights from {link.pre} are NaN or infinite")
 
 

@@ -106,7 +106,13 @@ class Build:
     def _discretize(self, model: Any) -> None:
         """Turn the model's weights and constants into the chip's integers."""
         builder = _nengo_loihi().builder
-        builder.discretize.discretize_model(model)
+        try:
+            builder.discretize.discretize_model(model)
+        except AssertionError:
+            raise nengo.exceptions.BuildError(
+                "its constants do not fit the chip's integers, as when a single spike is worth "
+                "hundreds of thresholds; lower the weights or the neurons' amplitude"
+            ) from None
         for core in model.blocks:  # NengoLoihi lets a floor lie beyond the register
             core.compartment.vmin = max(core.compartment.vmin, LOWEST_VOLTAGE)
         builder.validate.validate_model(model)

@@ -26,7 +26,7 @@ def write_network(graph: Mapping[str, Any], quantized_lif: type) -> nengo.Networ
     """
     layers, links, bias = graph["layers"], graph["projections"], graph["output_bias"]
     types = {**NEURONS, "QuantizedLIF": quantized_lif}
-    with nengo.Network(label=graph["name"], seed=0) as network:
+    with nengo.Network(label=graph["name"], seed=0, add_to_container=False) as network:
         network.input = nengo.Node(np.zeros(np.prod(layers[0]["shape"])), label="input")
         ends: dict[int | None, Any] = {}
         for number, layer in enumerate(layers):

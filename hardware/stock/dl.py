@@ -43,8 +43,23 @@ def quietly() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "No GPU support detected")
         warnings.filterwarnings("ignore", "Unknown incer type")  # it then leaves our operator be
+        warnings.filterwarnings("ignore", "TensorFlow does not support convolution with channels")
+        warnings.filterwarnings("ignore", "The initializer")  # of weights that it then restores
+        warnings.filterwarnings("ignore", ".*does not have a native TensorFlow implementation")
         warnings.simplefilter("ignore", DeprecationWarning)
         yield
+
+
+@contextmanager
+def _with_numpy_for_loihi_neurons(nengo_dl: Any) -> Iterator[None]:
+    """NengoLoihi's TensorFlow forms need nengo-extras. Without one, NengoDL runs the NumPy form."""
+    builders = nengo_dl.neuron_builders.SimNeuronsBuilder.TF_NEURON_IMPL
+    kinds = [kind for kind in builders if kind.__module__.startswith("nengo_loihi")]
+    set_aside = {kind: builders.pop(kind) for kind in kinds}
+    try:
+        yield
+    finally:
+        builders.update(set_aside)
 
 
 class TensorFlow(Backend):
@@ -74,7 +89,7 @@ class TensorFlow(Backend):
         room = MAX_MINIBATCH_BYTES // (self.steps * self._bytes_per_step())
         fitting = max(min(budget // network.n_neurons, room, MAX_MINIBATCH), 1)
         self._minibatch = 1 if learns else 2 ** (fitting.bit_length() - 1)
-        with quietly():
+        with quietly(), _with_numpy_for_loihi_neurons(nengo_dl):
             self._simulator = nengo_dl.Simulator(
                 network, dt=self.network.dt, minibatch_size=self._minibatch, progress_bar=False
             )

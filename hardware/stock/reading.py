@@ -6,14 +6,14 @@ from typing import Any
 import nengo
 import numpy as np
 from foveal.hardware.capabilities import check_neuron
-from foveal.hardware.circuit import Circuit, Description
+from foveal.hardware.circuit import Circuit, Description, is_tensor_node
 from foveal.hardware.exchange.assembly import INPUT, OUTPUT, Assembly
 from foveal.hardware.exchange.linear import Linear
 from foveal.hardware.exchange.plain import constants_of
 from foveal.hardware.graph import Graph, Grid, Layer, refuse
 from foveal.hardware.neurons import QuantizedLIF
 from foveal.hardware.portable.neurons import EulerLIF
-from foveal.hardware.stock.transforms import grid_of, is_tensor_node, keras_layer, linear_of
+from foveal.hardware.stock.transforms import grid_of, keras_layer, linear_of
 from nengo.base import ObjView
 from nengo.builder import Model
 from nengo.cache import NoDecoderCache

@@ -5,10 +5,17 @@ from typing import Any
 import nengo
 import numpy as np
 from foveal.hardware.backend import Backend
-from foveal.hardware.circuit import Circuit, Description, Inputs, Response, batch_size, over_time
+from foveal.hardware.circuit import (
+    Circuit,
+    Description,
+    Inputs,
+    Response,
+    batch_size,
+    is_tensor_node,
+    over_time,
+)
 from foveal.hardware.graph import refuse
 from foveal.hardware.stock.probing import Probed
-from foveal.hardware.stock.transforms import is_tensor_node
 from nengo.builder import Model
 from nengo.cache import NoDecoderCache
 

@@ -50,10 +50,6 @@ def _convolution(
     return Linear.convolution(kernel, source, sweeps, channels_first=channels_first)
 
 
-def is_tensor_node(node: nengo.Node) -> bool:
-    return hasattr(node, "tensor_func")
-
-
 def keras_layer(node: Any) -> tuple[Linear, np.ndarray]:
     """The map and the bias of a `nengo_dl.TensorNode` that holds a linear Keras layer."""
     layer = node.tensor_func

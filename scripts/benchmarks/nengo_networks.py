@@ -53,7 +53,7 @@ def tutorial(digits: foveal.Dataset) -> Written:
             source, shape = neurons, kernel.output_shape
         nengo.Connection(source, classes := nengo.Node(size_in=10), transform=glorot)
         plain, smoothed = nengo.Probe(classes), nengo.Probe(classes, synapse=0.1)
-    _train(Written(network, pixels, plain), digits, 0.001)
+    _train(Written(network, pixels, plain), digits, 0.005)
     return Written(network, pixels, smoothed)
 
 
