@@ -195,6 +195,14 @@ class Graph:
             last = max(later)
         return self.layers[: last + 1]
 
+    @property
+    def on_chip(self) -> tuple[Layer, ...]:
+        """The layers behind the `host`."""
+        return self.layers[len(self.host) :]
+
+    def unused_name(self, name: str) -> str:
+        return self.unused_name(f"{name}'") if name in self.sizes else name
+
     def with_layers(self, changed: Mapping[Layer, Layer]) -> Self:
         """The same graph, with other layers in the places of some."""
         layers: dict[Any, Any] = {None: None} | {k: changed.get(k, k) for k in self.layers}

@@ -16,8 +16,8 @@ from foveal.data.sources import load_dataset
 from foveal.hardware import get_backend
 from foveal.hardware.backend import MAX_STEPS
 from foveal.hardware.circuit import Record
+from foveal.hardware.loihi.catching_up import lags
 from foveal.hardware.loihi.deployment import Deployment
-from foveal.hardware.loihi.form import lags
 from foveal.hardware.loihi.inspection import LayerFit, inspect_layers
 from foveal.hardware.stock.reading import as_graph
 from foveal.hardware.support.errors import FovealError, check_count

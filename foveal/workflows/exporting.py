@@ -19,7 +19,7 @@ from foveal.data.preparation import shows_several_marks
 from foveal.hardware import get_backend
 from foveal.hardware.backend import MAX_STEPS
 from foveal.hardware.circuit import Inputs, SpikeTrains
-from foveal.hardware.loihi.form import lags
+from foveal.hardware.loihi.catching_up import lags
 from foveal.hardware.loihi.planning import make_plan
 from foveal.hardware.portable import storage
 from foveal.hardware.stock.reading import as_graph

@@ -107,7 +107,7 @@ def read_nir(given: nir.NIRGraph, dt: float, grid: Grid | None = None) -> NirNet
 def taking_spikes(graph: Graph) -> Graph:
     """A graph from NIR, whose input is now spikes that each count as a value of 1."""
     entry = graph.layers[0]
-    name = entry.name + "'" * (not entry.has_neurons and entry.name in graph.sizes)
+    name = entry.name if entry.has_neurons else graph.unused_name(entry.name)
     relay = replace(entry, name=name, neuron=nengo.RectifiedLinear(amplitude=graph.dt))
     return graph.with_layers({entry: relay})
 

@@ -48,7 +48,7 @@ class Fast(Backend):
             load = _fused_kernels[type(accepted.network)]
             self._engine = load(accepted, self.steps, self.record)
             return
-        core = float_core(accepted, accepted.layers[len(accepted.host) :], np.float32)
+        core = float_core(accepted, accepted.on_chip, np.float32)
         host_dtype = np.float64 if any(map(_meets_its_threshold, accepted.host)) else np.float32
         self._engine = Engine(accepted, core, host_dtype, self.steps, self.record)
 

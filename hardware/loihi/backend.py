@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 import nengo
 from foveal.hardware.backend import Backend
@@ -11,7 +10,8 @@ from foveal.hardware.capabilities import Capabilities
 from foveal.hardware.circuit import Description, Inputs, Response
 from foveal.hardware.fast.cells import FLOAT_CELLS
 from foveal.hardware.graph import Graph, refuse
-from foveal.hardware.loihi.form import chip_form, lags
+from foveal.hardware.loihi.catching_up import lags
+from foveal.hardware.loihi.form import chip_form
 from foveal.hardware.loihi.planning import Plan
 from foveal.hardware.support.progress import log
 
@@ -52,8 +52,12 @@ class LoihiBackend(Backend):
     def _run(self, inputs: Inputs) -> Response:
         """Output and spikes are moved back to the steps at which other backends give them."""
         response, lag, steps = self._simulate(inputs), self._lags, self.steps
-        spikes = {name: each[:, lag[name] :][:, :steps] for name, each in response.spikes.items()}
-        return replace(response, output=response.output[:, lag[None] :][:, :steps], spikes=spikes)
+        return Response(
+            response.output[:, lag[None] :][:, :steps],
+            response.counts,
+            {name: each[:, lag[name] :][:, :steps] for name, each in response.spikes.items()},
+            {name: each for name, each in response.totals.items() if name in lag},
+        )
 
 
 @contextmanager

@@ -7,7 +7,6 @@ import nengo
 from foveal.hardware.circuit import Inputs, Response, batch_size, over_time
 from foveal.hardware.graph import Graph
 from foveal.hardware.loihi.backend import LoihiBackend, building
-from foveal.hardware.loihi.form import on_chip
 from foveal.hardware.loihi.planning import make_plan
 from foveal.hardware.portable.board import Board
 from foveal.hardware.support.errors import FovealError
@@ -38,7 +37,7 @@ class Chip(LoihiBackend):
     def _load(self, graph: Graph) -> None:
         self.require()
         recorded = self.record.layers(graph.sizes)
-        count = sum(layer.size for layer in on_chip(graph) if layer.name in recorded)
+        count = sum(layer.size for layer in graph.on_chip if layer.name in recorded)
         if count > MOST_RECORDED:
             raise FovealError(
                 f"a board can record {MOST_RECORDED} neurons, and this asks for {count:,}; "

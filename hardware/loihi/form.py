@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from foveal.hardware.graph import Graph, Layer, Projection, refuse
+from foveal.hardware.loihi.catching_up import with_clock
 from foveal.hardware.loihi.mapping import LIMITS
 from foveal.hardware.portable.convolution import Axis, padding_in_nengo
 from foveal.hardware.portable.neurons import EulerLIF
@@ -20,16 +21,13 @@ class Readout(NamedTuple):
     synapses: tuple[float, ...]
 
 
-def on_chip(graph: Graph) -> tuple[Layer, ...]:
-    return graph.layers[len(graph.host) :]
-
-
 def chip_form(graph: Graph) -> Graph:
-    if not on_chip(graph):
+    if not graph.on_chip:
         refuse(graph, "has no layer for the chip: those that take the input stay on the host")
+    graph = with_clock(graph)
     changed: dict[Layer, Layer] = {}
     links = [link for link in graph.projections if link.post in graph.host]
-    for layer in on_chip(graph):
+    for layer in graph.on_chip:
         changed[layer], own = _chip_layer(graph, layer)
         links += own
     for link in graph.into(None):
@@ -39,34 +37,20 @@ def chip_form(graph: Graph) -> Graph:
     return replace(graph, projections=tuple(links)).with_layers(changed)
 
 
-def lags(graph: Graph) -> dict[Layer | None, int]:
-    """For each layer and the output, the steps by which Loihi is to be waited for."""
-    found: dict[Layer | None, int] = {}
-    chip = on_chip(graph) if graph.catches_up else ()
-    for layer in (*graph.layers, None):
-        arrivals = (
-            found[link.pre] + (link.tau is None and (layer or link.pre) in chip)
-            for link in graph.into(layer)
-            if link.pre in found
-        )
-        found[layer] = max(arrivals, default=0)
-    return found
-
-
 def with_readouts(graph: Graph) -> tuple[Graph, dict[str, Readout]]:
     """A chip form in which units on the chip add up the output, so that only they are recorded.
 
     Such a unit never spikes and keeps nothing, so its voltage is what one step brought it.
     """
-    layers, readouts = list(graph.layers), {}
+    layers = list(graph.layers)
+    readouts: dict[str, Readout] = {}
     leaving = [link for link in graph.into(None) if link.pre not in graph.host]
     links = [link for link in graph.projections if link not in leaving]
     for synapses in dict.fromkeys(link.synapses for link in leaving):
         own = [link for link in leaving if link.synapses == synapses]
         largest = max(np.abs(k.weights).max() * k.pre.neuron.amplitude for k in own) / graph.dt
-        name, scale = "readout", READOUT_HEADROOM * float(largest or 1)
-        while name in (layer.name for layer in layers):
-            name += "'"
+        name = graph.unused_name(f"readout{len(readouts) + 1}")
+        scale = READOUT_HEADROOM * float(largest or 1)
         layers.append(units := Layer(name, (1, 1, graph.n_outputs), EulerLIF(), 1 / scale, 0))
         links += (_within_axons(Projection(link.pre, units, link.weights)) for link in own)
         readouts[name] = Readout(scale, synapses)

@@ -36,7 +36,7 @@ _SHARED_BASES = 256
 
 def map_layers(graph: Graph) -> dict[Layer, Block]:
     """For each layer on the chip, the block shape that fits and takes the fewest cores."""
-    blocks = {layer: layer.shape for layer in graph.layers[len(graph.host) :]}
+    blocks = {layer: layer.shape for layer in graph.on_chip}
     # A layer's output axons depend on how its targets are cut, so those go first.
     for _ in graph.layers:
         earlier = dict(blocks)

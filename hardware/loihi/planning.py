@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from foveal.hardware.exchange.plain import to_plain
 from foveal.hardware.graph import Graph, Layer
-from foveal.hardware.loihi.form import chip_form, on_chip, with_readouts
+from foveal.hardware.loihi.form import chip_form, with_readouts
 from foveal.hardware.loihi.mapping import CORES_PER_CHIP, Block, count_cores, map_layers
 
 BLANK_TIME_CONSTANTS = 3
@@ -42,7 +42,9 @@ def make_plan(graph: Graph, *, for_board: bool = False) -> Plan:
 def _blank_steps(form: Graph) -> int:
     """How long the chip takes to forget an input, or 0 if it never does."""
     slowest, is_bounded = max((link.tau or 0) / form.dt for link in form.projections), True
-    for layer in on_chip(form):
+    if form.catches_up and any(np.any(layer.bias) for layer in form.layers):
+        return 0  # a few steps must start from rest, and a bias keeps neurons from it
+    for layer in form.on_chip:
         has_floor = math.isfinite(getattr(layer.neuron, "min_voltage", 0))
         retention = float(np.max(layer.state.get("retention", 0)))
         if retention >= 1 and not has_floor:

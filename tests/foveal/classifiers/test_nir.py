@@ -54,8 +54,9 @@ def test_loihi_gives_each_layers_spikes_at_nirs_steps(style):
     images = images_for(model := foveal.from_nir(random_graph(style), dt=DT, steps=STEPS))
     ours, stock = (model.spikes(images, backend=name) for name in ("loihi-fast", "loihi"))
     np.testing.assert_equal(ours, stock)
-    first_on_chip = list(ours)[1]
-    assert np.mean(ours[first_on_chip] == model.spikes(images)[first_on_chip]) > 0.85
+    # Rounding moves a few spikes, and each that moves takes its neuron's later ones with it.
+    for name, spikes in model.spikes(images).items():
+        assert np.mean(ours[name][:, :5] == spikes[:, :5]) > 0.95
 
 
 @pytest.mark.parametrize("style", STYLES)
@@ -166,7 +167,7 @@ def test_a_nir_file_is_a_model_for_every_command(digit_file, run, refused, tmp_p
     assert scored["accuracy"] == model.score(digits[1].images, digits[1].labels)
     compared = result("compare", "--limit", 5, "--backends", "fast,loihi-fast")["backends"]
     assert [each["steps"] for each in compared] == [6, 6]
-    assert result("deploy")["cores"] == 1
+    assert [layer["name"] for layer in result("deploy")["layers"]] == ["clock", "n3"]
     assert result("predict", picture)[0]["label"] == str(model.predict(digits[1].images[:1])[0])
     assert result("export", "--out", tmp_path / "again.nir")["steps"] == 6
     assert "dt is for a .nir file" in refused("evaluate", "digits", "--dt", DT)
