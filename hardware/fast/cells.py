@@ -111,7 +111,8 @@ def advance_lif(cell: LIFCell, state: LIFState, drive: Value) -> Any:
         current,
         where(spiked, 0, at_least(voltage, cell.floor)),
         where(spiked, cell.pause, state.refractory - 1),
-        where(spiked, (voltage - 1) / (total - 1), state.first_leak),
+        # The reciprocal need not wait for the voltage, as a quotient would.
+        where(spiked, (voltage - 1) * (1 / (total - 1)), state.first_leak),
     )
     return following, spiked
 

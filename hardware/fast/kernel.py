@@ -44,12 +44,12 @@ def deliver_link(
     times: np.ndarray | None,
 ) -> None:
     """Add a row of weights to the drive, so many `times`, for the spikes `first` to `last`."""
-    table, span, delay = wiring.table[link], np.intp(wiring.span[link]), wiring.delay[link]
+    table, delay = wiring.table[link], wiring.delay[link]
     for spike in range(np.uint32(first), np.uint32(last)):
         entry = table + spikes.neuron[spike]
         at = np.intp(spikes.step[spike] + delay) * width + np.intp(wiring.offset[entry])
         row, count = np.intp(wiring.row[entry]), 1 if times is None else times[spike]
-        k = 0
+        k, span = 0, np.intp(wiring.span[entry])
         while k < span:
             added = count * load(wiring.weights, row + k, VECTOR)
             store(drive, at + k, load(drive, at + k, VECTOR) + added)

@@ -25,14 +25,14 @@ class Wiring(NamedTuple):
     bounds: np.ndarray
     source: np.ndarray
     delay: np.ndarray
-    span: np.ndarray
-    """How many weights one spike adds."""
     table: np.ndarray
-    """Where the link's entries start in `offset` and `row`; there is one per source neuron."""
+    """Where the link's entries start in the next three; there is one per source neuron."""
     offset: np.ndarray
     """The first neuron of the target tile that the weights reach."""
     row: np.ndarray
     """Where they start in `weights`."""
+    span: np.ndarray
+    """How many they are."""
     weights: np.ndarray
 
 
@@ -120,7 +120,7 @@ class Pooled(NamedTuple):
     step: np.ndarray
     neuron: np.ndarray
     times: np.ndarray
-    """How many spikes each stands for, in the type of the weights."""
+    """How many spikes each stands for."""
     tally: np.ndarray
     """Scratch space, with a count per step and neuron of a tile."""
 
