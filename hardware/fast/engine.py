@@ -139,7 +139,7 @@ class Engine:
         if most >= 2**32:  # the kernel numbers spikes in 32 bits
             raise FovealError(f"the engine runs under {2**32:,} neuron steps; use fewer steps")
         host, main, takes_values = self._host, self._main, not self.graph.layers[0].has_neurons
-        bursts = is_counted or any("burst" in each.start._fields for each in (host, main))
+        bursts = is_counted or host.bursts or main.bursts
         need = (BYTES_PER_SPIKE + 4 * (bursts or takes_values)) * most
         check_memory(f"a thread for {self.steps:,} steps", need, "use fewer steps or threads")
         spikes = layout.Spikes(
@@ -167,7 +167,8 @@ class Engine:
                 aligned_zeros(room, dtype),
                 aligned_zeros(room * bool(len(program.detours.undone)), dtype),
                 times,
-                np.zeros(size // layout.GROUP, bool),
+                np.full(size // layout.GROUP, -1, np.int32),
+                np.empty((size // layout.GROUP, self.steps), np.int64),
                 pooled,
             )
 

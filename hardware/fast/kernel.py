@@ -3,8 +3,8 @@
 Neurons are cut into tiles, as a rule one row of a layer each. A tile is finished for all steps
 before the next is begun: the spikes of its sources are added into a buffer of drive per step, then
 its neurons run through time with their state in registers. Neurons that no spike reaches are
-skipped, once they have been seen to stay silent on their own. So are the steps at which a tile is
-known to be idle.
+run only once, and what they did on their own is repeated. The steps at which a tile is known to be
+idle are skipped.
 
 A constant input is sent as one spike at the first step, with the value for its weight, through a
 synapse that never decays.
@@ -142,7 +142,11 @@ def integrate(
     for group in range(width // GROUP):
         at, earlier = group * GROUP, n_words
         undriven = not in_loop and not is_driven(scratch.drive, at, width, start, stop)
-        if undriven and scratch.dormant[slot // GROUP + group]:
+        own = np.uintp(slot // GROUP + group)
+        if undriven and scratch.n_own_words[own] >= 0:
+            for k in range(np.uint32(scratch.n_own_words[own])):
+                words[np.uintp(n_words)] = scratch.own_words[own, k]
+                n_words += 1
             continue
         cell = load(program.cells, cell_slot + at, GROUP)
         if in_loop and start:
@@ -158,8 +162,10 @@ def integrate(
             n_words += as_bits(spiked) != 0
         if in_loop or scratch.keeps_state:
             store(scratch.state, slot + at, state)
-        if undriven and n_words == earlier:
-            scratch.dormant[slot // GROUP + group] = True
+        if undriven and not is_driven(scratch.drive, at, width, start, stop):
+            scratch.n_own_words[own] = n_words - earlier
+            for k in range(n_words - earlier):
+                scratch.own_words[own, k] = words[earlier + k]
     return n_words
 
 
@@ -182,10 +188,11 @@ def collect_spikes(spikes: Spikes, n_words: int, n_spikes: int) -> int:
 
 @inline
 def count_bursts(
-    spikes: Spikes, first: int, last: int, drive: np.ndarray, width: int, times: np.ndarray | None
+    spikes: Spikes, first: int, last: int, drive: np.ndarray, width: int, times: np.ndarray | None, bursts: bool
 ) -> None:
     if times is not None:
-        for spike in range(np.uint32(first), np.uint32(last)):
+        times[first:last] = 1
+        for spike in range(np.uint32(first), np.uint32(last if bursts else first)):
             at = np.uintp(spikes.step[spike] * width + spikes.neuron[spike])
             times[spike], drive[at] = 1 + drive[at], 0
 
@@ -207,7 +214,7 @@ def run_tile(
     for step in range(start, end, stride):
         n_words = integrate(program, tile, scratch, step, step + stride, in_loop, spikes.words)
         earlier, n_spikes = n_spikes, collect_spikes(spikes, n_words, n_spikes)
-        count_bursts(spikes, earlier, n_spikes, drive, width, spikes.times)
+        count_bursts(spikes, earlier, n_spikes, drive, width, spikes.times, program.bursts)
         for link in feedback:
             deliver_link(program.feedback, link, spikes, earlier, n_spikes, drive, width, times)
     spikes.bounds[tile + 1] = n_spikes

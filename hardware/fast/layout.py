@@ -89,6 +89,8 @@ class Program(NamedTuple):
     """Links from a tile to itself."""
     detours: Detours
     longest_delay: int
+    bursts: bool
+    """Whether its neurons can spike more than once in a step."""
 
 
 class Readout(NamedTuple):
@@ -134,8 +136,10 @@ class Scratch(NamedTuple):
     """The drive that is on a detour."""
     times: np.ndarray | None
     """Those of the `Spikes`, or None if these neurons hear each spike once."""
-    dormant: np.ndarray
-    """Which groups are known never to spike unless they are driven."""
+    n_own_words: np.ndarray
+    own_words: np.ndarray
+    """Per group, how many words of spikes it gives without any drive, or -1 until that has been
+    seen; and those words, as (groups, steps)."""
     pooled: Pooled
 
 

@@ -95,6 +95,7 @@ def lay_out(graph: Graph, tiles: Tiles, core: Core) -> Program:
         _idle_steps(graph, tiles, residue=int(core.is_chip)),
         *wirings,
         int(max(delays)),
+        "burst" in state._fields,
     )
 
 
