@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import nengo
 import numpy as np
 from foveal.hardware.exchange.linear import Linear
-from foveal.hardware.exchange.plain import check_graph
+from foveal.hardware.exchange.plain import verified
 from foveal.hardware.graph import Graph, Grid, Layer, Projection, refuse
 from scipy.sparse.csgraph import shortest_path
 
@@ -68,8 +68,7 @@ class Assembly:
         graph = Graph(tuple(layers.values()), tuple(links), dt, name, biases[OUTPUT])
         if not graph.sizes or (graph.n_outputs and not graph.into(None)):
             refuse(graph, "has no neurons, or nothing that leads to its output")
-        check_graph(graph)
-        return graph
+        return verified(graph)
 
     def _size(self, key: Hashable) -> int:
         return self.layers[key].size if key in self.layers else self._sizes[key]

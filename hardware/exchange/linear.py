@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from foveal.hardware.graph import Grid
+from foveal.hardware.graph import Grid, Projection
 from foveal.hardware.portable.convolution import Axis, convolution_matrix
 from foveal.hardware.support.memory import check_memory
 from scipy import sparse
@@ -178,6 +178,26 @@ def _sweep_of(strength: np.ndarray) -> Sweep | None:
         if np.allclose(strength[1:, stride:], strength[:-1, :-stride], rtol=1e-9, atol=0):
             padding = int(np.max(outputs * stride - inputs))
             return Sweep(strength.shape[1], len(strength), stride, padding)
+    return None
+
+
+def unfolded(link: Projection) -> tuple[int, Linear] | None:
+    """The side of a pool that was folded into a projection, and the convolution after it."""
+    axes = link.axes or ()
+    for pool in range(math.gcd(*(axis.stride for axis in axes)), 1, -1):
+        if any(axis.stride % pool or axis.n_in % pool for axis in axes):
+            continue
+        margins = [(-axis.padding % pool, (axis.padding - axis.width) % pool) for axis in axes]
+        kernel = np.pad(link.weights, [*margins, (0, 0), (0, 0)])
+        corners = kernel[::pool, ::pool]
+        if np.array_equal(kernel, corners.repeat(pool, axis=0).repeat(pool, axis=1)):
+            rows, columns, channels = link.pre.shape
+            sweeps = [
+                Sweep(k.n_in // pool, k.n_out, k.stride // pool, -(-k.padding // pool))
+                for k in axes
+            ]
+            source = Grid((rows // pool, columns // pool, channels))
+            return pool, Linear.convolution(corners * pool**2, source, sweeps, channels_first=False)
     return None
 
 

@@ -1,6 +1,5 @@
 """Writes a graph as a NIR graph that spikes at the same steps, or refuses it."""
 
-import math
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -8,7 +7,7 @@ import nengo
 import nir
 import numpy as np
 from foveal.hardware.capabilities import relays_spikes
-from foveal.hardware.exchange.linear import Linear, Sweep
+from foveal.hardware.exchange.linear import Linear, unfolded
 from foveal.hardware.exchange.nir_reading import Integrator
 from foveal.hardware.fast.lowering import decays_of, uptake
 from foveal.hardware.graph import Graph, Grid, Layer, Projection, refuse
@@ -137,8 +136,8 @@ def _shape(layer: Layer, images: set[Layer]) -> tuple[int, ...]:
 def _nodes(link: Projection, scale: np.ndarray, bias: np.ndarray, images: set[Layer]) -> list[Any]:
     """A projection as a chain of nodes, with its weights scaled for each target."""
     nodes, shape, kernel, axes = [], link.pre.shape, link.weights, link.axes
-    if link.pre in images and (unfolded := _unfolded(link)):
-        pool, after = unfolded
+    if link.pre in images and (found := unfolded(link)):
+        pool, after = found
         window = np.array([pool, pool])
         nodes.append(nir.AvgPool2d(window, window, 0 * window))
         shape, kernel, axes = (
@@ -161,26 +160,6 @@ def _nodes(link: Projection, scale: np.ndarray, bias: np.ndarray, images: set[La
     elif link.post or not np.array_equal(matrix, np.eye(len(matrix))):
         nodes.append(nir.Linear(_stored(matrix)))
     return nodes
-
-
-def _unfolded(link: Projection) -> tuple[int, Linear] | None:
-    """The side of a pool that was folded into a projection, and the convolution after it."""
-    axes = link.axes or ()
-    for pool in range(math.gcd(*(axis.stride for axis in axes)), 1, -1):
-        if any(axis.stride % pool or axis.n_in % pool for axis in axes):
-            continue
-        margins = [(-axis.padding % pool, (axis.padding - axis.width) % pool) for axis in axes]
-        kernel = np.pad(link.weights, [*margins, (0, 0), (0, 0)])
-        corners = kernel[::pool, ::pool]
-        if np.array_equal(kernel, corners.repeat(pool, axis=0).repeat(pool, axis=1)):
-            rows, columns, channels = link.pre.shape
-            sweeps = [
-                Sweep(k.n_in // pool, k.n_out, k.stride // pool, -(-k.padding // pool))
-                for k in axes
-            ]
-            source = Grid((rows // pool, columns // pool, channels))
-            return pool, Linear.convolution(corners * pool**2, source, sweeps, channels_first=False)
-    return None
 
 
 def _convolutions(

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import nengo
 import numpy as np
+from foveal.hardware.exchange.linear import unfolded
 from foveal.hardware.graph import Graph, Layer, Projection
 from foveal.hardware.neurons import QuantizedLIF
 from foveal.hardware.portable.convolution import Axis
@@ -45,8 +47,7 @@ def from_plain(plain: Mapping[str, Any]) -> Graph:
     layers = tuple(map(_layer, plain["layers"]))
     links = tuple(_projection(link, layers) for link in plain["projections"])
     fields: dict[str, Any] = {**plain, "layers": layers, "projections": links}
-    check_graph(graph := Graph(**fields))
-    return graph
+    return verified(Graph(**fields))
 
 
 def _layer(plain: Mapping[str, Any]) -> Layer:
@@ -61,12 +62,20 @@ def _projection(plain: Mapping[str, Any], layers: tuple[Layer, ...]) -> Projecti
     fields["pre"] = layers[plain["pre"]]
     fields["post"] = None if plain["post"] is None else layers[plain["post"]]
     fields["axes"] = plain["axes"] and tuple(Axis(*axis) for axis in plain["axes"])
-    fields["pool"] = 1  # it only speeds the engine up, and would mislead it if it were untrue
     return Projection(**fields)
 
 
-def check_graph(graph: Graph) -> None:
-    """Refuse one whose parts do not fit together, since the kernels check no bounds."""
+def verified(graph: Graph) -> Graph:
+    """A graph from outside, if its parts fit together, and with the pools that its weights show.
+
+    The kernels check no bounds, and trust what a projection says of its pool.
+    """
+    _check(graph)
+    links = (replace(link, pool=(unfolded(link) or (1,))[0]) for link in graph.projections)
+    return replace(graph, projections=tuple(links))
+
+
+def _check(graph: Graph) -> None:
     check_positive("dt", graph.dt)
     entry, *inner = graph.layers
     if inner and not (entry.has_neurons or inner[0].has_neurons) and inner[0].size == 1:

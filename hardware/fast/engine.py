@@ -150,17 +150,18 @@ class Engine:
             np.empty(self.steps * widest // layout.GROUP + 1, np.int64),
         )
 
+        sent = 1 + self.steps * int(np.diff(self.tiles.first)[main.pools.rows > 0].sum())
+        pooled = layout.Pooled(
+            np.zeros(len(self.tiles.first), np.intp),
+            np.empty(sent, np.uint16),
+            np.empty(sent, np.uint32),
+            np.empty(sent, main.cells[0].dtype),
+            np.zeros(self.steps * widest * (sent > 1), np.int32),
+        )
+
         def scratch(program: layout.Program, times: np.ndarray | None) -> layout.Scratch:
             size, dtype = program.cells[0].size, program.cells[0].dtype
             room = (self.steps + program.longest_delay) * widest
-            sent = 1 + self.steps * int(np.diff(self.tiles.first)[program.pools.rows > 0].sum())
-            pooled = layout.Pooled(
-                np.zeros(len(self.tiles.first), np.intp),
-                np.empty(sent, np.uint16),
-                np.empty(sent, np.uint32),
-                np.empty(sent, dtype),
-                np.zeros(self.steps * widest * (sent > 1), np.int32),
-            )
             return layout.Scratch(
                 program.start._make(aligned_zeros(size, dtype) for _ in program.start),
                 keeps_state,

@@ -188,7 +188,13 @@ def collect_spikes(spikes: Spikes, n_words: int, n_spikes: int) -> int:
 
 @inline
 def count_bursts(
-    spikes: Spikes, first: int, last: int, drive: np.ndarray, width: int, times: np.ndarray | None, bursts: bool
+    spikes: Spikes,
+    first: int,
+    last: int,
+    drive: np.ndarray,
+    width: int,
+    times: np.ndarray | None,
+    bursts: bool,
 ) -> None:
     if times is not None:
         times[first:last] = 1

@@ -226,11 +226,12 @@ def wire_layers(
 def _find_pools(graph: Graph, tiles: Tiles) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Per tile, the side of its pool or 0; and the `rows` and `twin` of `Pools`.
 
-    Spikes fall on the same step often enough only in layers that fire in a short burst.
+    Spikes fall on the same step often enough only in layers that fire in a short burst, and in the
+    networks from NIR, which are trained for a few steps.
     """
     side, rows = np.zeros((2, len(tiles.first) - 1), np.intp)
     twin = np.zeros(tiles.slot[-1], np.uint32)
-    for layer in list(echoes(graph, 0))[1:]:
+    for layer in graph.layers[1:] if graph.catches_up else list(echoes(graph, 0))[1:]:
         pools, own = {link.pool for link in graph.out_of(layer)}, rows_of(graph, tiles, layer)
         if len(pools) == 1 and (pool := pools.pop()) > 1 and len(own):
             side[own], rows[last := own[pool - 1 :: pool]] = pool, pool
