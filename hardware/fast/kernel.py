@@ -42,14 +42,15 @@ def deliver_link(
     drive: np.ndarray,
     width: int,
     times: np.ndarray | None,
+    spans: np.ndarray | None,
 ) -> None:
     """Add a row of weights to the drive, so many `times`, for the spikes `first` to `last`."""
-    table, delay = wiring.table[link], wiring.delay[link]
+    table, delay, usual = wiring.table[link], wiring.delay[link], wiring.even_span[link]
     for spike in range(np.uint32(first), np.uint32(last)):
         entry = table + spikes.neuron[spike]
         at = np.intp(spikes.step[spike] + delay) * width + np.intp(wiring.offset[entry])
         row, count = np.intp(wiring.row[entry]), 1 if times is None else times[spike]
-        k, span = 0, np.intp(wiring.span[entry])
+        k, span = 0, np.intp(usual if spans is None else spans[entry])
         while k < span:
             added = count * load(wiring.weights, row + k, VECTOR)
             store(drive, at + k, load(drive, at + k, VECTOR) + added)
@@ -68,7 +69,10 @@ def deliver_spikes(
     for link in range(wiring.bounds[tile], wiring.bounds[tile + 1]):
         source = wiring.source[link]
         first, last = spikes.bounds[source], spikes.bounds[source + 1]
-        deliver_link(wiring, link, spikes, first, last, drive, width, times)
+        if wiring.even_span[link]:  # the loop over a row is quicker if its length stays the same
+            deliver_link(wiring, link, spikes, first, last, drive, width, times, None)
+        else:
+            deliver_link(wiring, link, spikes, first, last, drive, width, times, wiring.span)
 
 
 @inline
@@ -208,7 +212,8 @@ def run_tile(
     program: Program, tile: int, scratch: Scratch, spikes: Spikes, steps: int, last_input: int
 ) -> None:
     width = program.tiles.slot[tile + 1] - program.tiles.slot[tile]
-    feedback = range(program.feedback.bounds[tile], program.feedback.bounds[tile + 1])
+    loop = program.feedback
+    feedback = range(loop.bounds[tile], loop.bounds[tile + 1])
     start, stop = program.idle.until[tile], last_input + 1 + program.idle.after[tile]
     drive, pooled, times = scratch.drive, scratch.pooled, scratch.times
     deliver_spikes(program.forward, tile, spikes, drive, width, times)
@@ -222,7 +227,7 @@ def run_tile(
         earlier, n_spikes = n_spikes, collect_spikes(spikes, n_words, n_spikes)
         count_bursts(spikes, earlier, n_spikes, drive, width, spikes.times, program.bursts)
         for link in feedback:
-            deliver_link(program.feedback, link, spikes, earlier, n_spikes, drive, width, times)
+            deliver_link(loop, link, spikes, earlier, n_spikes, drive, width, times, loop.span)
     spikes.bounds[tile + 1] = n_spikes
     pool_spikes(program, tile, spikes, pooled, width)
     too_late = program.longest_delay * (stop > steps)

@@ -25,6 +25,8 @@ class Wiring(NamedTuple):
     bounds: np.ndarray
     source: np.ndarray
     delay: np.ndarray
+    even_span: np.ndarray
+    """How many weights each spike adds, or 0 if that differs among them."""
     table: np.ndarray
     """Where the link's entries start in the next three; there is one per source neuron."""
     offset: np.ndarray

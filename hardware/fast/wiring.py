@@ -110,10 +110,10 @@ class WiringBuilder:
 
     def __init__(self, sources: Tiles, targets: Tiles, dtype: DTypeLike) -> None:
         self.sources, self.targets, self.dtype = sources, targets, np.dtype(dtype)
-        self._links: list[tuple[int, int, int, int]] = []
+        self._links: list[tuple[int, int, int, int, int]] = []
         self._rows = _Pool(self.dtype)
         self._tables = _Pool(np.dtype(np.uint32))
-        self._last_uses: dict[tuple[int, ...], tuple[Synapses, int]] = {}
+        self._last_uses: dict[tuple[int, ...], tuple[Synapses, int, int]] = {}
 
     def add(self, patch: Patch, listed_under: int | None = None) -> None:
         """It is listed under its target tile, unless another number is given."""
@@ -132,16 +132,16 @@ class WiringBuilder:
         if key not in self._last_uses:
             if len(self._last_uses) > 16:
                 self._last_uses.clear()
-            self._last_uses[key] = (patch.synapses, self._lay_out(patch.synapses, *place))
-        _, table = self._last_uses[key]
+            self._last_uses[key] = (patch.synapses, *self._lay_out(patch.synapses, *place))
+        _, span, table = self._last_uses[key]
         self._links.append(
-            (target if listed_under is None else listed_under, source, patch.delay, table)
+            (target if listed_under is None else listed_under, source, patch.delay, span, table)
         )
 
     def _lay_out(
         self, synapses: Synapses, source_shift: int, target_shift: int, n_sources: int, width: int
-    ) -> int:
-        """Give each source one aligned row that covers its targets. Returns the table's place."""
+    ) -> tuple[int, int]:
+        """Give each source an aligned row that covers its targets. Returns even span and table."""
         source, target = synapses.source + source_shift, synapses.target + target_shift
         weight = synapses.weight.astype(self.dtype)
         lowest = np.full(n_sources, width)
@@ -150,18 +150,19 @@ class WiringBuilder:
         spans = np.zeros(n_sources, int)
         np.maximum.at(spans, source, round_up(target - offset[source] + 1, VECTOR))
         span = int(spans.max())
-        if span - spans.mean() < UNEVEN_SAVING:
+        if is_even := span - spans.mean() < UNEVEN_SAVING:
             spans[:] = span
         offset = np.minimum(offset, width - spans)
         rows = np.zeros((n_sources, span), self.dtype)
         np.add.at(rows.ravel(), source * span + target - offset[source], weight)
         starts = [self._rows.add(row[:own]) for row, own in zip(rows, spans, strict=True)]
-        return self._tables.add(np.column_stack([offset, starts, spans]).astype(np.uint32)) // 3
+        table = np.column_stack([offset, starts, spans]).astype(np.uint32)
+        return span * is_even, self._tables.add(table) // 3
 
     def finish(self, count: int | None = None) -> Wiring:
         """`count` is how many numbers links are listed under, if those are not the tiles."""
         count = len(self.targets.first) - 1 if count is None else count
-        links = np.array(self._links, dtype=np.uint32).reshape(-1, 4)
+        links = np.array(self._links, dtype=np.uint32).reshape(-1, 5)
         target, *columns = links[np.argsort(links[:, 0], kind="stable")].T
         bounds = np.searchsorted(target, np.arange(count + 1))
         columns += list(self._tables.array().reshape(-1, 3).T)
