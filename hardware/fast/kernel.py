@@ -75,7 +75,7 @@ def deliver_spikes(
             deliver_link(wiring, link, spikes, first, last, drive, width, times, wiring.span)
 
 
-@inline
+@kernel
 def deliver_by_detours(
     detours: Detours,
     tile: int,
@@ -218,7 +218,8 @@ def run_tile(
     drive, pooled, times = scratch.drive, scratch.pooled, scratch.times
     deliver_spikes(program.forward, tile, spikes, drive, width, times)
     deliver_spikes(program.pools.wiring, tile, pooled, drive, width, pooled.times)
-    deliver_by_detours(program.detours, tile, spikes, drive, scratch.aside, width, steps, times)
+    if len(program.detours.undone):
+        deliver_by_detours(program.detours, tile, spikes, drive, scratch.aside, width, steps, times)
 
     n_spikes, in_loop, end = spikes.bounds[tile], len(feedback) > 0, min(stop, steps)
     stride = 1 if in_loop else max(end - start, 1)
