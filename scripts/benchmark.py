@@ -11,7 +11,7 @@ import tempfile
 import warnings
 from pathlib import Path
 
-from benchmarks import commands, inference, low_latency, retina, training
+from benchmarks import commands, inference, low_latency, outside, retina, training
 from benchmarks.harness import Bench
 
 import foveal
@@ -29,6 +29,9 @@ SECTIONS = {
     "low-latency": low_latency.inference,
     "low-latency-training": low_latency.training,
     "events": low_latency.events,
+    "nengo": outside.nengo_networks,
+    "nir": outside.nir_file,
+    "board-readout": outside.board_readout,
     "files": commands.files,
     "photos": commands.photos,
     "commands": commands.commands,

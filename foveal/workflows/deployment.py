@@ -83,9 +83,9 @@ def deploy(
     >>> fit = foveal.deploy("digits-small", "mnist")
     >>> fit.cores, fit.trial.accuracy
     """
-    if not get_backend(backend).is_loihi:
+    if not (kind := get_backend(backend)).is_loihi:
         raise FovealError(f"deploy runs on loihi-fast, loihi or loihi-chip, not {backend}")
-    get_backend(backend).require()
+    kind.require()
     model = as_model(model, dt)
     if limit is None and (images is None or is_path(images)):
         limit = TRIAL_IMAGES
@@ -95,10 +95,10 @@ def deploy(
         model, images, labels, limit, include_seen=include_seen, on_unreadable=on_unreadable
     )
 
-    network, usual, *_ = model._form("loihi")
+    network, usual, *_ = model._form(backend)
     shown = usual if steps is None else check_count("steps", steps, most=MAX_STEPS)
-    with model._naming_others(get_backend("loihi")):
-        deployment = Deployment(network, Record())
+    with model._naming_others(kind):
+        deployment = Deployment(network, Record(), for_board=bool(kind.counted_on))
     with deployment.simulator:
         inputs, lag = model._inputs(test.images, network, shown), lags(as_graph(network))[None]
         layers = inspect_layers(deployment, inputs, shown + lag)

@@ -22,8 +22,8 @@ class Rounding(NamedTuple):
 class Deployment(Build):
     """The layers that the input drives stay on the host, like the output; the rest is on chip."""
 
-    def __init__(self, description: Description, record: Record) -> None:
-        plan = make_plan(LoihiBackend.accept(description))
+    def __init__(self, description: Description, record: Record, for_board: bool = False) -> None:
+        plan = make_plan(LoihiBackend.accept(description), for_board=for_board)
         self.graph, self.blocks, self.cores = plan.graph, plan.blocks, plan.cores
         self.chips = plan.plain["chips"]
         with building(plan):

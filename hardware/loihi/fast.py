@@ -51,7 +51,7 @@ def load_engine(
     deployment: Deployment, steps: int, record: Record, cell: Any = Compartment
 ) -> Engine:
     cells = {layer: cell(*_constants(deployment, layer)) for layer in deployment.blocks}
-    core = Core(cells, _patches(deployment), np.int32, is_chip=True)
+    core = Core(cells, chip_patches(deployment), np.int32, is_chip=True)
     return Engine(deployment.graph, core, np.float64, steps, record)  # as Nengo on the host
 
 
@@ -76,7 +76,7 @@ def _senders(deployment: Deployment) -> dict[Any, np.ndarray]:
     }
 
 
-def _patches(deployment: Deployment) -> Iterator[Patch]:
+def chip_patches(deployment: Deployment) -> Iterator[Patch]:
     """Every synapse on the chip, gathered from the cores into the engine's tiles."""
     numbers = {
         core: deployment.graph.neurons[layer].start + deployment.neurons_of(core)

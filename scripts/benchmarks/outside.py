@@ -1,0 +1,120 @@
+"""Networks from Nengo and from NIR, and the read-out that a board has."""
+
+import functools
+import subprocess
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from foveal.hardware.circuit import Record
+from foveal.hardware.graph import Graph
+from foveal.hardware.loihi.deployment import Deployment
+from foveal.hardware.loihi.fast import FastEmulator, chip_patches
+
+import foveal
+from benchmarks.harness import Bench, in_rounds, rate, show
+from benchmarks.nengo_networks import STYLES
+from foveal.classifiers.answers import Answers
+
+TORCH_NIR = Path(__file__).parents[1] / "torch_nir.py"
+NIR_STEPS = 4
+
+
+def _turn(model: Any, backend: str, images: np.ndarray) -> Callable[[], float]:
+    return functools.partial(rate, functools.partial(model.classify, backend=backend), images, 1)
+
+
+def nengo_networks(bench: Bench) -> None:
+    train, test = bench.data[0], bench.data[1].limit(500)
+    for style, write in STYLES.items():
+        network, pixels, output = write(train)
+        model = foveal.from_nengo(network, input=pixels, output=output)
+        stock, ours = foveal.compare(model, test, backends="reference,fast")
+        assert ours.difference_by_layer is not None
+        print(
+            f"  {style}: {stock.accuracy:.1%} right, the same class on {ours.agreement:.1%}, "
+            f"spikes within {max(ours.difference_by_layer.values()):.3%}"
+        )
+        emulated = [
+            model.spikes(test.images[:30], backend=name) for name in ("loihi", "loihi-fast")
+        ]
+        same = all(np.array_equal(emulated[0][name], emulated[1][name]) for name in emulated[0])
+        on_loihi = model.score(test.images, test.labels, backend="loihi-fast")
+        print(
+            f"  on Loihi: {on_loihi:.1%} right, {'equal' if same else 'OTHER'} spikes on 30 digits"
+        )
+        for engine, peer, count in (("fast", "reference", 40), ("loihi-fast", "loihi", 5)):
+            # Each has a model of its own, so that its backend stays loaded between the turns.
+            twin = foveal.from_nengo(network, input=pixels, output=output)
+            turns = {
+                engine: _turn(model, engine, test.images),
+                peer: _turn(twin, peer, test.images[:count]),
+            }
+            rates = in_rounds(turns, 5, np.median)
+            show(engine, rates.pop(engine), "images/s", rates)
+
+
+def nir_file(bench: Bench) -> None:
+    """A CNN that SpikingJelly trains and exports, against the same file there."""
+    if bench.peers is None:
+        return
+
+    def in_torch(*arguments: object) -> str:
+        command = list(map(str, (bench.peers_python, TORCH_NIR, *arguments)))
+        return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+    (train, test), file = bench.data, bench.scratch / "cnn.nir"
+    np.savez(
+        digits := bench.scratch / "digits.npz", images=train.images, labels=train.labels.astype(int)
+    )
+    np.save(inputs := bench.scratch / "inputs.npy", test.images[:, None] / np.float32(255))
+    in_torch("train", digits, file, "--steps", NIR_STEPS)
+
+    def there(*options: str) -> float:
+        classes = bench.scratch / "classes.npy"
+        return float(in_torch("run", file, inputs, classes, "--steps", NIR_STEPS, *options))
+
+    ours = {
+        name: _turn(foveal.from_nir(file, dt=1e-4, steps=NIR_STEPS), name, test.images)
+        for name in ("fast", "loihi-fast")
+    }
+    peers = {"the file, compiled": functools.partial(there, "--compile"), "the file": there}
+    peers |= bench.peer("its layers, tuned", "torch_few_steps.py", "--steps", NIR_STEPS)
+    rates = in_rounds(ours | peers, 5, np.median)
+    for name, value in rates.items():
+        others = {other: rates[other] for other in peers if name in ours}
+        show(name if others else f"SpikingJelly on {name}", value, "images/s", others)
+
+
+def board_readout(bench: Bench) -> None:
+    """Not a time: the accuracy with the read-out's weights as the host and as the chip has them."""
+    test = bench.data[1]
+    names = ("digits", "digits-small", "digits-rank", "digits-stdp")
+    for name in names if test.images.shape[1:] == (28, 28) else ("objects",):
+        model = foveal.load(name)
+        graph, steps, *_ = model._form("loihi-chip")
+        with FastEmulator(_as_on_the_chip(graph), steps) as backend:
+            answers = Answers.join([each.answers for each in model._batches(backend, test.images)])
+        on_host = model.score(test.images, test.labels, backend="loihi-fast")
+        print(
+            f"  {name}: {on_host:.2%} on the host, {answers.correct(test.labels).mean():.2%} on the chip"
+        )
+
+
+def _as_on_the_chip(graph: Graph) -> Graph:
+    """The graph, with the integers that NengoLoihi makes of its read-out's weights."""
+    (link,) = graph.into(None)
+    deployment = Deployment(graph, Record(), for_board=True)
+    with deployment.simulator:
+        *_, sources, units = deployment.graph.neurons.values()
+        weights = np.zeros(link.weights.shape)
+        for first_source, first_target, (source, target, weight), *_ in chip_patches(deployment):
+            if first_target >= units.start:
+                weights[target, first_source - sources.start + source] = weight
+        for core in deployment.cores_of(deployment.graph.layers[-1].name):
+            weights[deployment.neurons_of(core)] /= core.compartment.discretize_info["v_scale"]
+    weights *= graph.dt / link.pre.neuron.amplitude / deployment.graph.layers[-1].gain
+    others = (each for each in graph.projections if each is not link)
+    return replace(graph, projections=(*others, replace(link, weights=weights)))
