@@ -33,7 +33,10 @@ class Circuit:
 
     @property
     def layers(self) -> dict[str, nengo.Ensemble]:
-        ensembles, layers = self.network.all_ensembles, {}
+        with_neurons = (
+            e for e in self.network.all_ensembles if type(e.neuron_type) is not nengo.Direct
+        )
+        ensembles, layers = list(with_neurons), {}
         labels = [ensemble.label for ensemble in ensembles]
         for number, (label, ensemble) in enumerate(zip(labels, ensembles, strict=True), 1):
             name = label

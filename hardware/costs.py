@@ -54,7 +54,7 @@ def _nearest_fan_outs(circuit: Circuit) -> dict[str, np.ndarray]:
     counts = {name: np.zeros(size, int) for name, size in circuit.sizes.items()}
     for link in circuit.network.all_connections:
         pre = link.pre_obj
-        if isinstance(pre, nengo.Ensemble):
+        if pre in names:
             counts[names[pre]] += len(np.atleast_1d(built.params[link].weights))
         elif isinstance(pre, nengo.ensemble.Neurons):
             with suppress(UnsupportedError):  # a transform of another kind goes uncounted

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from foveal.classifiers import model_file
 from foveal.classifiers.answers import Answers
-from foveal.classifiers.encoder import OWN, GivenEncoder
+from foveal.classifiers.encoder import OWN, Encoder, GivenEncoder
 from foveal.classifiers.encoders import make_encoder, restore_encoder
 from foveal.classifiers.imported_parameters import Imported
 from foveal.classifiers.running import BoardRun, Runnable
@@ -52,6 +52,10 @@ class Classifier(Runnable):
     @abstractmethod
     def _for_nir(self) -> Imported:
         """The network with its input and read-out, as those of a NIR file are described."""
+
+    @staticmethod
+    def _make_encoder(given: GivenEncoder) -> Encoder:
+        return make_encoder(given)
 
     def classify(
         self, images: ArrayLike, *, backend: str = "fast", steps: int | None = None
@@ -145,7 +149,9 @@ class Classifier(Runnable):
     def to_nengo(self) -> nengo.Network:
         """The network as it runs. Its attribute `input` is the node that drives it."""
         self._check_trained()
-        return own_circuit(next(self._forms()).network).network
+        circuit = own_circuit(next(self._forms()).network)
+        circuit.network.input = circuit.input
+        return circuit.network
 
     def save(self, path: PathLike) -> None:
         """Write the model file. It replaces only another model, which stays whole on failure."""
@@ -178,7 +184,9 @@ class Classifier(Runnable):
         model = cls(**settings)
         model.classes_, model.seen_ = arrays["classes"], arrays["seen"]
         model.size_, model.colour_ = check_size(header["size"]), bool(header["colour"])
-        model.encoder_ = restore_encoder(header["encoder"]) if own is None else make_encoder(own)
+        model.encoder_ = (
+            restore_encoder(header["encoder"]) if own is None else cls._make_encoder(own)
+        )
         model.preparation_ = header["preparation"]
         look_up("preparation", model.preparation_, dict.fromkeys([*PREPARATIONS, EVENTS]))
         if model.preparation_ == "digit" and model._image_shape != DIGIT_SIZE:
@@ -191,5 +199,5 @@ class Classifier(Runnable):
         """The settings as data, which is the same in every process, for images of that shape."""
         settings = self.get_params(deep=False)
         if callable(self.encoder):
-            settings["encoder"] = make_encoder(self.encoder)._describe(shape)
+            settings["encoder"] = self._make_encoder(self.encoder)._describe(shape)
         return settings

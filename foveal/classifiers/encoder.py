@@ -36,6 +36,7 @@ class Encoder(ABC):
 
     _spike_floor: ClassVar[float] = FLOOR
     """As spikes, values under this share of an image's largest stay silent."""
+    _is_signed: ClassVar[bool] = False
 
     @abstractmethod
     def encode(self, images: np.ndarray) -> ArrayLike:
@@ -49,7 +50,7 @@ class Encoder(ABC):
         Returns
         -------
         (images, rows, columns) or (images, rows, columns, channels), of any size. Values are best
-        kept from 0 to 1, and must not be negative.
+        kept from 0 to 1, and must not be negative, except for a network from outside.
         """
 
     def __call__(self, images: np.ndarray) -> np.ndarray:
@@ -89,7 +90,7 @@ class Encoder(ABC):
             raise FovealError(f"the encoder {self} made {len(encoded)} images of {len(images)}")
         if not np.isfinite(encoded).all():
             raise FovealError(f"the encoder {self} returned NaN or infinite values")
-        if encoded.min() < 0:
+        if encoded.min() < 0 and not self._is_signed:
             raise FovealError(
                 f"the encoder {self} returned negative values, for which no neuron fires; "
                 "give their size a channel of its own"
@@ -124,7 +125,10 @@ class Encoder(ABC):
         if own["shape"] != description["shape"]:
             return False
         difference = np.abs(np.subtract(own["sample"], description["sample"])).sum()
-        return description["is_random"] or difference <= TOLERANCE * np.sum(description["sample"])
+        return (
+            description["is_random"]
+            or difference <= TOLERANCE * np.abs(description["sample"]).sum()
+        )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -136,6 +140,20 @@ class FunctionEncoder(Encoder):
 
     def __str__(self) -> str:
         return getattr(self.function, "__name__", type(self.function).__name__)
+
+
+@dataclasses.dataclass(frozen=True)
+class SignedEncoder(Encoder):
+    """A user's encoder for a network from outside, which may expect normalised images."""
+
+    encoder: Encoder
+    _is_signed = True
+
+    def encode(self, images: np.ndarray) -> ArrayLike:
+        return self.encoder.encode(images)
+
+    def __str__(self) -> str:
+        return str(self.encoder)
 
 
 GivenEncoder = Encoder | Callable[[np.ndarray], ArrayLike] | str

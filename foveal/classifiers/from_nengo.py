@@ -81,10 +81,10 @@ def from_nengo(
         raise FovealError(
             f"the output must be a probe, node or neurons of the network, not {output}"
         )
-    if not network.all_ensembles:
-        raise FovealError("the network has no neurons")
 
     circuit = Circuit(network, input, output, dt).copy()
+    if not circuit.layers:
+        raise FovealError("the network has no neurons")
     if circuit.network.seed is None:
         circuit.network.seed = 0
     told = input_grid(circuit)

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from foveal.classifiers.answers import SILENCE, Answers
 from foveal.classifiers.base import Classifier
-from foveal.classifiers.encoder import Encoder, GivenEncoder
-from foveal.classifiers.encoders import Pixels
+from foveal.classifiers.encoder import Encoder, GivenEncoder, SignedEncoder
+from foveal.classifiers.encoders import BuiltInEncoder, Pixels, make_encoder
 from foveal.classifiers.event_encoder import EventBins
 from foveal.classifiers.imported_parameters import Imported
 from foveal.classifiers.running import Batch, BoardRun, Form
@@ -72,6 +72,12 @@ class ImportedNetwork(Classifier):
         raster = graph.layers[0].grid.channels_last(given.reshape(*given.shape[:2], -1))
         with get_backend(backend)(taking_spikes(graph), raster.shape[1]) as loaded:
             return self.parameters_.traces(loaded.run(SpikeTrains.from_raster(raster)).output)
+
+    @staticmethod
+    def _make_encoder(given: GivenEncoder | None) -> Encoder:
+        made = Pixels() if given is None else make_encoder(given)
+        # A subclass of a built-in encoder may ask for more than `encode`, such as `deskew`.
+        return made if isinstance(made, BuiltInEncoder | EventBins) else SignedEncoder(made)
 
     def _preset_encoder(self) -> Encoder:
         return Pixels()

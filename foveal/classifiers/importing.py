@@ -8,7 +8,6 @@ import numpy as np
 
 import foveal
 from foveal.classifiers.encoder import GivenEncoder
-from foveal.classifiers.encoders import Pixels, make_encoder
 from foveal.classifiers.event_encoder import EventBins
 from foveal.classifiers.imported import ImportedNetwork
 from foveal.classifiers.imported_parameters import Imported
@@ -35,7 +34,7 @@ def find_view(
 
     `shape` is that of the input, if the network tells it.
     """
-    made = Pixels() if encoder is None else make_encoder(encoder)
+    made = ImportedNetwork._make_encoder(encoder)
     if size is not None:
         sizes = [check_size(size)]
     elif shape is not None:
@@ -67,7 +66,7 @@ def make_model(
     if classes is not None and (np.shape(classes) != (count,) or len(set(classes)) < count):
         raise FovealError(f"classes must be {count} different names, one for each output")
     model.classes_ = np.arange(count) if classes is None else as_labels(classes, count)
-    model.encoder_ = Pixels() if view.encoder is None else make_encoder(view.encoder)
+    model.encoder_ = model._make_encoder(view.encoder)
     model.size_, model.colour_, model.parameters_ = view.size, view.colour, parameters
     model.preparation_ = EVENTS if isinstance(model.encoder_, EventBins) else preparation
     if not model._takes_events:

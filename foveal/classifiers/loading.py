@@ -8,7 +8,6 @@ from typing import Any
 
 from foveal.classifiers import model_file
 from foveal.classifiers.encoder import OWN, GivenEncoder
-from foveal.classifiers.encoders import make_encoder
 from foveal.data.arrays import check_size
 from foveal.data.files import PathLike
 from foveal.data.outputs import is_model
@@ -45,6 +44,7 @@ def load(model: PathLike, *, encoder: GivenEncoder | None = None, dt: float | No
     header, arrays = model_file.read(path := _locate(model))
     with _unless_damaged(path):
         model_file.upgrade(header, arrays)
+        kind = classifier_type(header["kind"])
         described, size = header["encoder"], check_size(header["size"])
         name = described["name"] if described["type"] == OWN else None
     if name is None and encoder is not None:
@@ -55,13 +55,15 @@ def load(model: PathLike, *, encoder: GivenEncoder | None = None, dt: float | No
                 f"{path} was trained with the encoder {name}, and a model file holds no code; "
                 "open it in Python, with foveal.load(path, encoder=...)"
             )
-        if not make_encoder(encoder)._behaves_as(described, size + (3,) * header["colour"]):
+        if not (made := kind._make_encoder(encoder))._behaves_as(
+            described, size + (3,) * header["colour"]
+        ):
             raise FovealError(
                 f"{path} was trained with the encoder {name}, "
-                f"and {make_encoder(encoder)} does not give the same values"
+                f"and {made} does not give the same values"
             )
     with _unless_damaged(path):
-        return classifier_type(header["kind"])._restore(header, arrays, encoder)
+        return kind._restore(header, arrays, encoder)
 
 
 @contextmanager

@@ -25,6 +25,7 @@ from foveal.hardware.portable import storage
 from foveal.hardware.stock.reading import as_graph
 from foveal.hardware.support.errors import FovealError, check_count, look_up
 from foveal.hardware.support.progress import log
+from foveal.hardware.support.text import plain
 from foveal.workflows.inputs import Images, Model, as_model, choose_images, skip
 
 FOLDER_IMAGES = 100
@@ -116,11 +117,11 @@ def _for_board(model: Classifier, test: Dataset, path: Path, steps: int | None) 
     images = test.images.copy()
     if (several := shows_several_marks(images)).any():
         images[several] = 0
-    attempts, *reading = model._for_board(images, graph, steps)
+    running = model._for_board(images, graph, steps)._asdict()
+    attempts = running.pop("attempts")
     lag = lags(graph)[None]
-    running = dict(zip(("step_weights", "offsets", "enough_spikes"), reading, strict=True))
-    running |= {"steps": steps + lag, "lag": lag, "classes": model.classes_.astype(str).tolist()}
-    inputs = {"attempts": list(map(_plain, attempts)), "labels": test.labels.astype(str).tolist()}
+    running |= {"steps": steps + lag, "lag": lag, "classes": _names(model.classes_)}
+    inputs = {"attempts": list(map(_as_data, attempts)), "labels": _names(test.labels)}
 
     content = {"requirements.txt": "".join(f"{line}\n" for line in REQUIREMENTS).encode()}
     for name, data in (("network.npz", plan.plain | running), ("inputs.npz", inputs)):
@@ -136,7 +137,11 @@ def _for_board(model: Classifier, test: Dataset, path: Path, steps: int | None) 
     return Export(str(path), "nengo-loihi", steps, graph.dt, None, len(test), plan.cores, recorded)
 
 
-def _plain(inputs: Inputs) -> np.ndarray | dict[str, np.ndarray]:
+def _names(labels: np.ndarray) -> list[str]:
+    return [plain(name) for name in labels.astype(str)]
+
+
+def _as_data(inputs: Inputs) -> np.ndarray | dict[str, np.ndarray]:
     if not isinstance(inputs, SpikeTrains):
         return inputs
     return {name: getattr(inputs, name) for name in ("start", "stop", "neuron", "step")}

@@ -45,6 +45,11 @@ def as_model(model: Model, dt: float | None = None) -> Classifier:
     return model
 
 
+def check_trainable(model: object) -> None:
+    if not isinstance(model, Trainable):
+        raise FovealError(f"foveal trains a SpikingCNN or a DiehlCook, not {type(model).__name__}")
+
+
 def skip(error: FovealError) -> None:
     """What becomes of an unreadable picture, unless the caller has other plans."""
     log.warning("%s; it is left out", error)

@@ -13,7 +13,7 @@ from foveal.data.sources import load_outliers
 from foveal.experiments.sweeps import Grid, Material, Row, run_grid
 from foveal.hardware import get_backend
 from foveal.hardware.support.errors import FovealError
-from foveal.workflows.inputs import Images, common_size, skip, training_splits
+from foveal.workflows.inputs import Images, check_trainable, common_size, skip, training_splits
 
 
 def sweep(
@@ -61,6 +61,7 @@ def sweep(
     >>> grid = {"n_neurons": [100, 400], "encoder": ["pixels", "prewitt"]}
     >>> rows = foveal.sweep(foveal.DiehlCook(), grid, "mnist", validate=True, out="runs.csv")
     """
+    check_trainable(model)
     get_backend(backend).require()
     if model._start() is model:
         raise FovealError("each run of a sweep starts afresh or from a file; give warm_start one")

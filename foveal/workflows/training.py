@@ -9,7 +9,7 @@ from foveal.data.files import PathLike
 from foveal.data.outputs import MODEL, REPORT, check_output
 from foveal.data.parts import OnUnreadable
 from foveal.hardware.support.errors import FovealError
-from foveal.workflows.inputs import common_size, skip, training_splits
+from foveal.workflows.inputs import check_trainable, common_size, skip, training_splits
 from foveal.workflows.scoring import evaluate
 
 C = TypeVar("C", bound=Trainable)
@@ -49,6 +49,7 @@ def train(
     --------
     >>> model = foveal.train(foveal.SpikingCNN(), "pictures", size=(32, 32), out="model.npz")
     """
+    check_trainable(model)
     model.check_settings()
     if size is not None:
         model.check_size(check_size(size))

@@ -59,7 +59,11 @@ def read_graph(circuit: Circuit) -> Graph:
         tau = None if link.synapse is None else float(link.synapse.tau)
         assembly.connect(link.pre_obj, post, linear_of(link, built), tau)
     name = network.label or "network"
-    return assembly.graph(circuit.grid, circuit.dt, name, drive_directly=True)
+    # Rate neurons at the input only pass spikes on, so they must not stand there for an image.
+    is_spiking = all(layer.neuron.spiking for layer in assembly.layers.values())
+    return assembly.graph(
+        circuit.grid, circuit.dt, name, drive_directly=is_spiking or not circuit.grid
+    )
 
 
 def input_grid(circuit: Circuit) -> Grid | None:

@@ -80,7 +80,8 @@ def nir_file(bench: Bench) -> None:
         name: _turn(foveal.from_nir(file, dt=1e-4, steps=NIR_STEPS), name, test.images)
         for name in ("fast", "loihi-fast")
     }
-    peers = {"the file, compiled": functools.partial(there, "--compile"), "the file": there}
+    peers: dict[str, Callable[[], float]] = {"the file": there}
+    peers["the file, compiled"] = functools.partial(there, "--compile")
     peers |= bench.peer("its layers, tuned", "torch_few_steps.py", "--steps", NIR_STEPS)
     rates = in_rounds(ours | peers, 5, np.median)
     for name, value in rates.items():
@@ -98,9 +99,8 @@ def board_readout(bench: Bench) -> None:
         with FastEmulator(_as_on_the_chip(graph), steps) as backend:
             answers = Answers.join([each.answers for each in model._batches(backend, test.images)])
         on_host = model.score(test.images, test.labels, backend="loihi-fast")
-        print(
-            f"  {name}: {on_host:.2%} on the host, {answers.correct(test.labels).mean():.2%} on the chip"
-        )
+        on_chip = answers.correct(test.labels).mean()
+        print(f"  {name}: {on_host:.2%} on the host, {on_chip:.2%} on the chip")
 
 
 def _as_on_the_chip(graph: Graph) -> Graph:

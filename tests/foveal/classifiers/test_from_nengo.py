@@ -179,6 +179,9 @@ def with_part(add):
 
 BEYOND_THE_ENGINES = {
     "is decoded": lambda first, second: nengo.Connection(first, second),
+    "is decoded or encoded": lambda first, _: nengo.Connection(
+        first, nengo.Ensemble(1, 1, neuron_type=nengo.Direct())
+    ),
     "'clock'.* runs Python code": lambda *_: nengo.Node(np.sin, label="clock"),
     "layer2 has noise": lambda _, last: setattr(last, "noise", nengo.processes.WhiteNoise(seed=0)),
     "has a learning rule": lambda first, second: nengo.Connection(
@@ -235,6 +238,8 @@ def test_ends_that_are_not_the_networks():
         own._replace(output=nengo.Probe(own.network.ensembles[1].neurons, "voltage")).model()
     with pytest.raises(FovealError, match=r"foveal\.from_nengo"):
         foveal.compare(own.network, np.zeros((1, *SIZE)), [0])
+    with pytest.raises(FovealError, match="trains a SpikingCNN or a DiehlCook"):
+        foveal.train(own.model(), "sample", out="never.npz")
 
 
 @pytest.mark.parametrize(

@@ -122,6 +122,20 @@ def test_events_are_counted_in_bins(tmp_path):
     assert [each.answer.label for each in found] == list(model.predict(recordings))
 
 
+def test_a_network_that_learned_from_normalised_images(tmp_path):
+    def normalised(images):
+        return (images - 0.5) / 0.3
+
+    model = foveal.from_nir(graph := random_graph("convolutional"), dt=DT, encoder=normalised)
+    model.save(tmp_path / "own.npz")
+    images, opened = images_for(model), foveal.load(tmp_path / "own.npz", encoder=normalised)
+    expected = plain_run(graph, list(map(normalised, constant(images[0], 32))))["output"]
+    np.testing.assert_allclose(opened.traces(images)[0], expected, atol=1e-3)
+    foveal.export(model, tmp_path / "own.nir")
+    with pytest.raises(FovealError, match="takes the encoder normalised, and a file holds no code"):
+        foveal.load(tmp_path / "own.nir")
+
+
 def test_a_graph_inside_a_graph_is_read():
     rng = np.random.default_rng(0)
     first, loop, last = affine(rng, 16, 9), affine(rng, 9, 9), affine(rng, 9, 3)
