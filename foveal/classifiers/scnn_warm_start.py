@@ -31,7 +31,7 @@ def find_start(model: "SpikingCNN") -> "SpikingCNN | None":
         start = load(start, encoder=model.encoder if is_own else None)
     if getattr(start, "kind", None) != model.kind:
         raise FovealError(
-            f"a CNN starts only from another CNN or its file, not from {type(start).__name__}"
+            f"a CNN starts only from another CNN or its file, not from a {type(start).__name__}"
         )
     if not hasattr(start, "parameters_"):
         raise FovealError(

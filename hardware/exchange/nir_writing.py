@@ -40,17 +40,16 @@ def write_nir(graph: Graph, integrator: Integrator | None = None) -> tuple[nir.N
     nodes = {"input": nir.Input(np.array(_shape(graph.layers[0], images)))}
     edges: list[tuple[str, str]] = []
     for post in (*neurons, None):
-        gain, bias = (
-            neurons[post][:2] if post else (1, np.zeros(graph.n_outputs) + graph.output_bias)
-        )
+        ones = np.ones(graph.n_outputs)
+        gain, bias = neurons[post][:2] if post else (ones, ones * graph.output_bias)
         for link in graph.into(post):
             earlier = names[link.pre]
-            for node in _nodes(link, gain * uptake(graph, link) + 0 * bias, bias, images):
+            for node in _nodes(link, gain * uptake(graph, link), bias, images):
                 nodes[name := f"{type(node).__name__.lower()}{len(nodes)}"] = node
                 edges.append((earlier, name))
                 earlier = name
             edges.append((earlier, names[post]))
-            bias = 0 * bias
+            bias = np.zeros_like(bias)  # the first projection carries all of it
         if post:
             nodes[names[post]] = _neuron_node(neurons[post], post, images)
     if integrator:
@@ -107,12 +106,15 @@ def _latency(graph: Graph) -> int:
         ahead = [link for link in graph.into(layer) if link.pre in late]
         late[layer] = max((late[link.pre] + len(link.synapses) for link in ahead), default=0)
     for link in graph.projections:
-        post, place = link.post, graph.layers.index
+        post, named, place = link.post, link.post or "the output", graph.layers.index
         goes_back = post is not None and place(post) <= place(link.pre)
         if late[link.pre] + len(link.synapses) != late[post] + goes_back:
-            refuse(post or "the output", "gets spikes with different delays, and NIR has none")
-        if post and late[post] and (np.any(post.bias) or "voltage" in post.state):
-            refuse(post, "has a bias that acts before its delayed input, and NIR has no delays")
+            refuse(named, "gets spikes with different delays, and NIR has none")
+        is_biased = (
+            np.any(post.bias) or "voltage" in post.state if post else np.any(graph.output_bias)
+        )
+        if late[post] and is_biased:
+            refuse(named, "has a bias that acts before its delayed input, and NIR has no delays")
         if post is None and any(link.synapses):
             refuse(link.pre, "reaches the output through a synapse")
     return late[None]
@@ -140,11 +142,8 @@ def _nodes(link: Projection, scale: np.ndarray, bias: np.ndarray, images: set[La
         pool, after = found
         window = np.array([pool, pool])
         nodes.append(nir.AvgPool2d(window, window, 0 * window))
-        shape, kernel, axes = (
-            (shape[0] // pool, shape[1] // pool, shape[2]),
-            after.weights,
-            after.axes,
-        )
+        shape = shape[0] // pool, shape[1] // pool, shape[2]
+        kernel, axes = after.weights, after.axes
     if axes and link.post in images:
         filters = kernel.shape[3]
         return nodes + _convolutions(kernel * scale[:filters], axes, shape, bias[:filters])
