@@ -62,6 +62,9 @@ def opened(path: str, tool: str) -> Callable[[list[torch.Tensor]], torch.Tensor]
         network = nir_exchange.import_from_nir(path).to(memory_format=torch.channels_last)
 
     def respond(steps: list[torch.Tensor]) -> torch.Tensor:
+        for module in network.modules() if tool == "snntorch" else ():
+            if hasattr(module, "reset_mem"):  # its neurons keep their own voltages
+                module.reset_mem()
         state, total = None, 0
         for step in steps:
             output, state = network(step, state)

@@ -153,7 +153,8 @@ def _nodes(link: Projection, scale: np.ndarray, bias: np.ndarray, images: set[La
     first = Grid.of(target.shape, True).own_order
     matrix, bias = first(Grid.of(shape, True).own_order(matrix).T).T, first(bias)
     if link.pre in images:
-        nodes.append(nir.Flatten({"input": np.array([shape[2], *shape[:2]])}, start_dim=0))
+        # Counted from the end, the axes are right whether or not a reader allows for a batch.
+        nodes.append(nir.Flatten({"input": np.array([shape[2], *shape[:2]])}, start_dim=-3))
     if bias.any():
         nodes.append(nir.Affine(_stored(matrix), _stored(bias)))
     elif link.post or not np.array_equal(matrix, np.eye(len(matrix))):
