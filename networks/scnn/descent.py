@@ -23,12 +23,15 @@ class Descent(ABC):
     _variables: list[Any]
     """The optimizer's, and any others that change during training."""
 
-    def __init__(self, parameters: Parameters, recipe: Recipe) -> None:
+    def __init__(self, parameters: Parameters, recipe: Recipe, seed: int) -> None:
         import tensorflow as tf
 
         self.seconds = 0.0
         """Spent on steps, the first of which also builds the graph."""
         self._template, self._recipe = parameters, recipe
+        self._random = tf.random.Generator.from_seed(seed % 2**63)
+        self._first_readouts = np.tile(parameters.readout, (1 + recipe.mirror, 1))
+        """Mirrored images have a read-out of their own."""
         self._forward = tf.function(self._respond, autograph=False)
         self._descend = tf.function(self._follow_gradient, autograph=False)
 

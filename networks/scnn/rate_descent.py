@@ -23,19 +23,18 @@ class RateDescent(Descent):
         self, parameters: Parameters, recipe: Recipe, total_steps: int, seed: int = 0
     ) -> None:
         nengo_dl = import_nengo_dl()
-        import tensorflow as tf
         from foveal.networks.scnn.currents import Biased, Normalised
         from foveal.networks.scnn.dl_builders import shortcuts
         from foveal.networks.scnn.optimizer import Optimizer
 
-        super().__init__(parameters, recipe)
+        super().__init__(parameters, recipe, seed)
         self._phase: Phase = "answering"
-        self._random = tf.random.Generator.from_seed(seed % 2**63)
         kind = Normalised if recipe.normalise else Biased
         self._currents = [kind(bias, recipe) for bias in parameters.biases]
         unbiased = tuple(map(np.zeros_like, parameters.biases))
-        readouts = np.tile(parameters.readout, (1 + recipe.mirror, 1))
-        self._form = form = unfold(replace(parameters, biases=unbiased, readout=readouts))
+        self._form = form = unfold(
+            replace(parameters, biases=unbiased, readout=self._first_readouts)
+        )
         optimizer = nengo_dl.graph_optimizer
         with form.network:
             nengo_dl.configure_settings(

@@ -38,14 +38,13 @@ class SpikeDescent(Descent):
         tf = import_tensorflow()
         from foveal.networks.scnn.optimizer import Optimizer
 
-        super().__init__(parameters, recipe)
+        super().__init__(parameters, recipe, seed)
         self._kernels = [tf.Variable(kernel) for kernel in parameters.kernels]
         # Muon turns a kernel, and a gain for each channel sets how far it is from its threshold.
         self._log_gains = [tf.Variable(tf.zeros(kernel.shape[-1])) for kernel in self._kernels]
-        self._readout = tf.Variable(np.tile(parameters.readout, (1 + recipe.mirror, 1)))
+        self._readout = tf.Variable(self._first_readouts)
         others = [self._readout, *self._log_gains]
         self._optimizer = Optimizer(self._kernels, others, recipe, total_steps, keep_size=True)
-        self._random = tf.random.Generator.from_seed(seed % 2**63)
         self._variables = [*self._optimizer.variables, self._random.state]
 
     @property
