@@ -14,9 +14,7 @@ from foveal.classifiers.encoder import OWN, Encoder, GivenEncoder
 from foveal.classifiers.encoders import make_encoder, restore_encoder
 from foveal.classifiers.imported_parameters import Imported
 from foveal.classifiers.running import BoardRun, Runnable
-from foveal.data.arrays import (
-    check_size,
-)
+from foveal.data.arrays import check_size
 from foveal.data.files import PathLike
 from foveal.data.preparation import DIGIT_SIZE, EVENTS, PREPARATIONS
 from foveal.hardware import get_backend

@@ -22,6 +22,7 @@ from foveal.hardware.support.errors import FovealError, UnsupportedError, check_
 
 USUAL_TIME_STEPS = "snnTorch and SpikingJelly use 0.0001, Norse 0.001 by default, and Sinabs 1"
 IMAGE_STEPS, EVENT_STEPS = 32, 300
+READING_ERRORS = (OSError, LookupError, AssertionError, AttributeError, TypeError, ValueError)
 THE_WAY = "NIR can express a CNN that is trained with the preset low-latency"
 
 
@@ -106,14 +107,7 @@ def _opened(source: Any) -> Any:
         try:
             # Some tools write shapes that nir's own check refuses, so we work them out ourselves.
             return nir.read(path, type_check=False)
-        except (
-            OSError,
-            LookupError,
-            AssertionError,
-            AttributeError,
-            TypeError,
-            ValueError,
-        ) as error:
+        except READING_ERRORS as error:
             cause = f": {error}" if str(error) else ""
             raise FovealError(
                 f"{source} is damaged, or no graph that nir {nir.version} reads{cause}"
@@ -173,7 +167,7 @@ def save_nir(model: Classifier, path: Path, steps: int | None) -> dict[str, Any]
         "input_steps": own.input_steps,
     }
     told = graph.metadata | told
-    graph.metadata = told | {NIR_MARK: json.dumps(ours)}
+    graph.metadata = told | {"settling": ours["settling"], NIR_MARK: json.dumps(ours)}
     nir.write(content := io.BytesIO(), graph)
     with replacing(path, NIR) as stream:
         stream.write(content.getvalue())
@@ -192,9 +186,6 @@ def _input_in_words(model: Classifier, own: Imported, shape: tuple[int, ...]) ->
         )
     if model._takes_events:
         return f"{layout}, and counts the off and on events in each step's bin."
-    what = (
-        "the pixels"
-        if str(model.encoder_) == "pixels"
-        else f"what the encoder {model.encoder_} makes of the image"
-    )
-    return f"{layout}, and is {what}, from 0 to 1, at every step."
+    if str(model.encoder_) == "pixels":
+        return f"{layout}, and is the pixels, from 0 to 1, at every step."
+    return f"{layout}, and is what the encoder {model.encoder_} makes of the image, at every step."

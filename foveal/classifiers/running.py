@@ -128,8 +128,8 @@ class Runnable(TakesImages):
         """A backend with this network on it, recording `record` besides what the model needs."""
         self._check_trained()
         kind, record = get_backend(backend), record or Record()
-        # It leaves the cache while it is in use, so that no two threads share one.
         key = kind, self._form_settings()
+        # It leaves the cache while it is in use, so that no two threads share one.
         last_key, form, ready = _last_loaded.pop(self.parameters_, (None, None, None))
         if last_key != key or form is None:
             form, ready = self._form(backend), None

@@ -15,10 +15,7 @@ import foveal
 from foveal.classifiers.answers import Answers
 from foveal.classifiers.base import Classifier
 from foveal.classifiers.checkpoint_file import CheckpointFile
-from foveal.classifiers.checkup import (
-    Checkup,
-    check_up,
-)
+from foveal.classifiers.checkup import Checkup, check_up
 from foveal.classifiers.training_data import Validation, describe, validation_set
 from foveal.data.arrays import (
     Size,
@@ -42,6 +39,8 @@ MAX_EPOCHS = 100_000
 
 
 class Trainable(Classifier):
+    """A classifier whose settings say how `fit` is to train it."""
+
     _changeable: ClassVar[tuple[str, ...]]
     """The parameters that `with_parameters` takes."""
     _measured_on: ClassVar[str]

@@ -104,12 +104,11 @@ def export(
     path, classifier = check_new_folder(out), as_model(model, dt)
     limit = FOLDER_IMAGES if limit is None and is_path(images) else limit
     reading = {"include_seen": include_seen, "on_unreadable": on_unreadable}
-    return _for_board(
-        classifier, choose_images(classifier, images, labels, limit, **reading), path, steps
-    )
+    test = choose_images(classifier, images, labels, limit, **reading)
+    return _write_folder(classifier, test, path, steps)
 
 
-def _for_board(model: Classifier, test: Dataset, path: Path, steps: int | None) -> Export:
+def _write_folder(model: Classifier, test: Dataset, path: Path, steps: int | None) -> Export:
     form = model._form("loihi-chip")
     graph, steps = as_graph(form.network), form.steps if steps is None else steps
     with model._naming_others(get_backend("loihi-chip")):

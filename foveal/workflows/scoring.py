@@ -131,7 +131,7 @@ def _score(
     if report is not None:
         check_output(report, REPORT, inputs=[given, images, outliers])
     model = as_model(given, dt)
-    for name in backends[1:] if backends else ():
+    for name in backends or ():
         model._form(name)
     test = choose_images(
         model, images, labels, limit, include_seen=include_seen, on_unreadable=on_unreadable

@@ -54,8 +54,8 @@ class Assembly:
         grids = self._grids(order, paths, grid, entry)
         layers: dict[Any, Any] = {}
         if entry is None:
-            layers[INPUT] = Layer("input", grids[INPUT].shape, nengo.Direct(), 1, 0)
-            layers[INPUT] = replace(layers[INPUT], channels_first=grids[INPUT].channels_first)
+            shape, first = grids[INPUT]
+            layers[INPUT] = Layer("input", shape, nengo.Direct(), 1, 0, channels_first=first)
             if any(path.source is CONSTANT for each in paths.values() for path in each):
                 layers[CONSTANT] = Layer("constant", (1, 1, 1), nengo.Direct(), 0, 1)
         layers |= {key: _placed(self.layers[key], grids[key], biases[key]) for key in order}

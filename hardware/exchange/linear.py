@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from foveal.hardware.graph import Grid, Projection
 from foveal.hardware.portable.convolution import Axis, convolution_matrix
+from foveal.hardware.support.errors import FovealError, UnsupportedError
 from foveal.hardware.support.memory import check_memory
 from scipy import sparse
 
 BYTES_PER_SPARSE_WEIGHT = 100
 """While a convolution is spelled out, and known again."""
-FEWER_WEIGHTS = "make the network's transforms plain convolutions, or make it smaller"
+BYTES_PER_DENSE_WEIGHT = 24
 
 
 class Sweep(NamedTuple):
@@ -93,7 +94,7 @@ class Linear:
         assert self.source is not None
         assert self.target is not None
         need = int(np.count_nonzero(self.weights)) * math.prod(self.target.shape[:2])
-        check_memory("a convolution as a matrix", BYTES_PER_SPARSE_WEIGHT * need, FEWER_WEIGHTS)
+        _check_room("a convolution as a matrix", BYTES_PER_SPARSE_WEIGHT * need)
         matrix = sparse.csr_array(convolution_matrix(self.weights, self.axes, self.source.shape))
         rows, columns = (
             grid.own_order(np.arange(grid.size)) for grid in (self.target, self.source)
@@ -102,7 +103,7 @@ class Linear:
 
     def dense(self, size: int = 0) -> np.ndarray:
         matrix = self.matrix(size)
-        check_memory("a matrix of weights", 24 * math.prod(matrix.shape), FEWER_WEIGHTS)
+        _check_room("a matrix of weights", BYTES_PER_DENSE_WEIGHT * math.prod(matrix.shape))
         return matrix.toarray() if sparse.issparse(matrix) else np.asarray(matrix)
 
     def between(self, source: Grid, target: Grid) -> tuple[np.ndarray, tuple[Axis, Axis] | None]:
@@ -115,6 +116,14 @@ class Linear:
             matrix = matrix[rows][:, columns]
         found = None if source.is_flat or target.is_flat else _recognised(matrix, source, target)
         return (found.weights, found.axes) if found else (Linear(matrix).dense(), None)
+
+
+def _check_room(what: str, n_bytes: int) -> None:
+    """The stock simulators may still run a network that is too large to be a graph."""
+    try:
+        check_memory(what, n_bytes, "use plain convolutions, or smaller layers")
+    except FovealError as error:
+        raise UnsupportedError(str(error)) from None
 
 
 def _fused(first: Linear, second: Linear) -> Linear | None:

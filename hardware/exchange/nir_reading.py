@@ -12,10 +12,12 @@ from foveal.hardware.exchange.assembly import INPUT, OUTPUT, Assembly
 from foveal.hardware.exchange.linear import Linear, Sweep, ungrouped
 from foveal.hardware.graph import Graph, Grid, Layer, refuse
 from foveal.hardware.portable.neurons import EulerLIF
+from foveal.hardware.support.memory import check_memory
 
 STEP = 0.001
 """What a step counts as in the graph, whatever time it stands for in the file."""
 ROUNDING = 1e-6
+BYTES_PER_NEURON = 200
 SPIKING = (nir.IF, nir.LIF, nir.CubaLIF)
 INTEGRATORS = (nir.I, nir.LI)
 POOLS = (nir.SumPool2d, nir.AvgPool2d)
@@ -69,6 +71,7 @@ def read_nir(given: nir.NIRGraph, dt: float, grid: Grid | None = None) -> NirNet
     for name, source in _from_the_input(first, edges):
         node, taken = nodes[name], shapes.get(source, shape)
         shapes[name], pieces[name] = taken, (Linear(), np.zeros(0), math.prod(taken))
+        check_memory(_named(name, node), BYTES_PER_NEURON * math.prod(taken), "make it smaller")
         try:
             if type(node) in SPIKING:
                 layers[name] = _layer(name, node, taken, dt)
@@ -218,6 +221,7 @@ def _linear(node: Any, shape: NirShape) -> tuple[Linear, np.ndarray, NirShape]:
     linear = _convolution(node, _grid(shape))
     assert linear.target is not None
     rows, columns, filters = linear.target.shape
+    check_memory("its output", BYTES_PER_NEURON * linear.target.size, "make it smaller")
     bias = _values(getattr(node, "bias", 0), (filters,)).repeat(rows * columns)
     return linear, bias, (filters, rows, columns)
 

@@ -139,9 +139,9 @@ class Scratch(NamedTuple):
     times: np.ndarray | None
     """Those of the `Spikes`, or None if these neurons hear each spike once."""
     n_own_words: np.ndarray
+    """How many words of spikes each group gives without any drive, or -1 until that is seen."""
     own_words: np.ndarray
-    """Per group, how many words of spikes it gives without any drive, or -1 until that has been
-    seen; and those words, as (groups, steps)."""
+    """Those words: (groups, steps)."""
     pooled: Pooled
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+import nengo
 import numpy as np
 from foveal.hardware.fast.layout import GROUP, VECTOR, Detours, Pools, Tiles, Wiring
 from foveal.hardware.fast.lowering import Detour, echoes
@@ -134,9 +135,8 @@ class WiringBuilder:
                 self._last_uses.clear()
             self._last_uses[key] = (patch.synapses, *self._lay_out(patch.synapses, *place))
         _, span, table = self._last_uses[key]
-        self._links.append(
-            (target if listed_under is None else listed_under, source, patch.delay, span, table)
-        )
+        target = target if listed_under is None else listed_under
+        self._links.append((target, source, patch.delay, span, table))
 
     def _lay_out(
         self, synapses: Synapses, source_shift: int, target_shift: int, n_sources: int, width: int
@@ -234,7 +234,8 @@ def _find_pools(graph: Graph, tiles: Tiles) -> tuple[np.ndarray, np.ndarray, np.
     twin = np.zeros(tiles.slot[-1], np.uint32)
     for layer in graph.layers[1:] if graph.catches_up else list(echoes(graph, 0))[1:]:
         pools, own = {link.pool for link in graph.out_of(layer)}, rows_of(graph, tiles, layer)
-        if len(pools) == 1 and (pool := pools.pop()) > 1 and len(own):
+        bursts = type(layer.neuron) is nengo.SpikingRectifiedLinear  # which a tally would miss
+        if len(pools) == 1 and (pool := pools.pop()) > 1 and len(own) and not bursts:
             side[own], rows[last := own[pool - 1 :: pool]] = pool, pool
             column, channel = np.divmod(neurons := np.arange(layer.row_size), layer.shape[2])
             twin[tiles.slot[last, None] + neurons] = (

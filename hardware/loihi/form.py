@@ -54,10 +54,10 @@ def with_readouts(graph: Graph) -> tuple[Graph, dict[str, Readout]]:
         layers.append(units := Layer(name, (1, 1, graph.n_outputs), EulerLIF(), 1 / scale, 0))
         links += (_within_axons(Projection(link.pre, units, link.weights)) for link in own)
         readouts[name] = Readout(scale, synapses)
+    # With no projection left to the output, its bias still tells how many values it has.
     bias = np.zeros(graph.n_outputs) + graph.output_bias
-    return replace(
-        graph, layers=tuple(layers), projections=tuple(links), output_bias=bias
-    ), readouts
+    form = replace(graph, layers=tuple(layers), projections=tuple(links), output_bias=bias)
+    return form, readouts
 
 
 def _chip_layer(graph: Graph, layer: Layer) -> tuple[Layer, list[Projection]]:

@@ -14,6 +14,7 @@ from foveal.hardware.graph import Graph, Grid, Layer, refuse
 from foveal.hardware.neurons import QuantizedLIF
 from foveal.hardware.portable.neurons import EulerLIF
 from foveal.hardware.stock.transforms import grid_of, keras_layer, linear_of
+from foveal.hardware.support.errors import FovealError
 from nengo.base import ObjView
 from nengo.builder import Model
 from nengo.cache import NoDecoderCache
@@ -87,7 +88,10 @@ def build(circuit: Circuit) -> Model:
     built = Model(dt=circuit.dt, decoder_cache=NoDecoderCache())
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # of tuning curves, which no graph needs
-        built.build(circuit.network)
+        try:
+            built.build(circuit.network)
+        except nengo.exceptions.BuildError as error:
+            raise FovealError(f"Nengo cannot build the network: {error}") from None
     return built
 
 

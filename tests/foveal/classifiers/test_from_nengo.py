@@ -202,12 +202,27 @@ def test_a_refusal_names_the_object_and_the_backends_that_can_run_it(reason, tmp
     assert foveal.evaluate(model, images, [0, 1, 2], backend="reference").costs.spikes > 0
 
 
+def test_a_network_too_large_for_a_graph_still_runs_on_nengo():
+    def add(*_):
+        wide = [nengo.Ensemble(10**6, 1, eval_points=[[0]]).neurons for _ in range(2)]
+        nengo.Connection(*wide, transform=nengo.Sparse((10**6, 10**6), indices=[[3, 5]]))
+
+    with pytest.raises(FovealError, match=r"a matrix of weights.*It runs on reference"):
+        with_part(add).model()._form("fast")
+
+
 def test_compare_runs_the_backends_that_can(tmp_path):
     images = images_for(model := with_part(BEYOND_THE_ENGINES["is decoded"]).model(steps=20))
     results = foveal.compare(model, images, [0, 1, 2], report=tmp_path / "report.html")
     assert [result.backend for result in results] == ["reference", "tensorflow"]
     with pytest.raises(FovealError, match=r"several synapses in a row.*runs on fast, reference"):
         foveal.deploy(written("several_synapses").model(), images)
+
+
+def test_a_network_that_nengo_cannot_build():
+    own = with_part(lambda first, _: setattr(first, "intercepts", nengo.dists.Choice([2])))
+    with pytest.raises(FovealError, match=r"Nengo cannot build the network.*intercepts"):
+        own.model()
 
 
 @pytest.mark.parametrize(

@@ -208,6 +208,12 @@ def test_other_nodes_are_refused_by_name(node, message):
         foveal.from_nir(chain((9,), nir.Linear(np.ones((4, 9))), node, lif(4)), dt=DT)
 
 
+def test_a_graph_that_would_not_fit_in_memory_is_refused_at_once():
+    wide = conv(np.random.default_rng(0), 1, 4096)
+    with pytest.raises(FovealError, match=r"'n0' \(Conv2d\).*its output.*make it smaller"):
+        foveal.from_nir(chain((1, 4096, 4096), wide, lif()), dt=DT)
+
+
 def test_files_that_are_no_nir(digit_file, tmp_path):
     content = digit_file.read_bytes()
     for damaged in (b"", b"text", content[: len(content) // 2]):

@@ -75,6 +75,14 @@ OUTSIDE = {
 
 
 @pytest.mark.parametrize("kind", OUTSIDE)
+def test_the_hardware_builder_takes_networks_from_outside(kind, monkeypatch):
+    boards = nxsdk.install(monkeypatch)
+    with OUTSIDE[kind]()._loaded("loihi-chip") as chip:
+        chip.close()
+    assert [board.probed for board in boards] == [["v"] * 4]
+
+
+@pytest.mark.parametrize("kind", OUTSIDE)
 def test_the_read_out_on_the_chip_gives_the_hosts_output(kind, emulated):
     model = OUTSIDE[kind]()
     images = images_for(model, 2)
