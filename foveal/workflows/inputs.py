@@ -38,10 +38,10 @@ def as_model(model: Model, dt: float | None = None) -> Classifier:
         return load(model, dt=dt)
     if dt is not None:
         raise FovealError("dt is for a .nir file, and this model has its time step already")
-    if isinstance(model, nengo.Network):
-        raise FovealError("make a model of a Nengo network first, with foveal.from_nengo")
     if not isinstance(model, Classifier):
-        raise FovealError(f"a model is a foveal classifier or its file, not {type(model).__name__}")
+        given = type(model).__name__
+        advice = "; make one with foveal.from_nengo" * isinstance(model, nengo.Network)
+        raise FovealError(f"a model is a foveal classifier or its file, not {given}{advice}")
     return model
 
 

@@ -120,7 +120,7 @@ def test_the_emulator_keeps_nothing_from_earlier_images():
 
 
 def test_streaming_without_a_reset_gives_the_same_classes(cnn, digits):
-    images, (circuit, steps, counted, _) = digits[1].images[:12], cnn._form("loihi-chip")
+    images, (circuit, steps, counted, *_) = digits[1].images[:12], cnn._form("loihi-chip")
     with EmulatedChip(circuit, steps, Record(counts=counted)) as chip:
         answers = [batch.answers[0] for batch in cnn._batches(chip, images)]
         assert chip.board.build.simulator.n_steps == 12 * (steps + 60)

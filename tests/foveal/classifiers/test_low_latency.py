@@ -53,7 +53,7 @@ def test_it_is_accurate_and_rejects_on_both_engines(model, digits):
 
 
 def test_a_chip_that_is_never_reset_gives_the_same_answers(model, digits):
-    images, (graph, steps, counted, _) = digits[1].images[:4], model._form("loihi-chip")
+    images, (graph, steps, counted, *_) = digits[1].images[:4], model._form("loihi-chip")
     with EmulatedChip(graph, steps, Record(counts=counted)) as chip:
         streamed = [batch.answers.probabilities[0] for batch in model._batches(chip, images)]
     expected = model.predict_proba(images, backend="loihi-fast")

@@ -45,8 +45,8 @@ def test_a_model_that_cannot_fit_is_named_with_layer_and_limit(refused, digits, 
     few, path = digits[0].limit(20), tmp_path / "big.npz"
     foveal.DiehlCook("prewitt", n_neurons=1000, epochs=1).fit(few.images, few.labels).save(path)
     assert refused("deploy", path) == (
-        f"error: {path} cannot run on loihi: layer excitatory needs 4,136 input axons per core, "
-        "and the limit is 4,096"
+        f"error: {path} cannot run on loihi-fast: layer excitatory needs 4,136 input axons per "
+        "core, and the limit is 4,096. It runs on fast, reference, tensorflow"
     )
 
 
