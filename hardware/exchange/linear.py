@@ -215,3 +215,8 @@ def ungrouped(kernel: np.ndarray, groups: int) -> np.ndarray:
     channels, filters = kernel.shape[2:]
     own = np.kron(np.eye(groups), np.ones((channels, filters // groups)))
     return np.tile(kernel, (1, 1, groups, 1)) * own
+
+
+def pool_kernel(window: Sequence[int], channels: int, *, average: bool) -> np.ndarray:
+    """A pool as a convolution, in which each channel feeds only itself."""
+    return np.ones((*window, 1, 1)) * np.eye(channels) / (math.prod(window) if average else 1)

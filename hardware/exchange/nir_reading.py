@@ -9,7 +9,7 @@ import nengo
 import nir
 import numpy as np
 from foveal.hardware.exchange.assembly import INPUT, OUTPUT, Assembly
-from foveal.hardware.exchange.linear import Linear, Sweep, ungrouped
+from foveal.hardware.exchange.linear import Linear, Sweep, pool_kernel, ungrouped
 from foveal.hardware.graph import Graph, Grid, Layer, refuse
 from foveal.hardware.portable.neurons import EulerLIF
 from foveal.hardware.support.memory import check_memory
@@ -53,8 +53,8 @@ def input_shape(given: nir.NIRGraph) -> NirShape:
     return (1, *shape) if len(shape) == 2 else shape
 
 
-def read_nir(given: nir.NIRGraph, dt: float, grid: Grid | None = None) -> NirNetwork:
-    """`grid` says how the values of a flat input lie. The first layer holds the input's values."""
+def read_nir(given: nir.NIRGraph, dt: float, grid: Grid) -> NirNetwork:
+    """`grid` says how the input lies, which a flat one does not. The first layer holds it."""
     shape, (first,), (last,) = input_shape(given), given.inputs, given.outputs
     nodes, edges = _flattened(given, "")
     sources = {name: [pre for pre, post in edges if post == name] for name in nodes}
@@ -96,7 +96,7 @@ def read_nir(given: nir.NIRGraph, dt: float, grid: Grid | None = None) -> NirNet
                 refuse(_named(name, nodes[name]), "has sources of different sizes")
             assembly.connect(source, name, linear)
         assembly.add_constant(name, bias)
-    graph = assembly.graph(grid or _grid(shape), STEP, "NIR network", drive_directly=False)
+    graph = assembly.graph(grid, STEP, "NIR network", drive_directly=False)
     # What goes back round a loop is heard in the next step.
     place = graph.layers.index
     links = (
@@ -150,10 +150,6 @@ def _from_the_input(first: str, edges: list[tuple[str, str]]) -> Iterator[tuple[
             if pre == name and post not in found:
                 found[post] = name
                 waiting.append(post)
-
-
-def _grid(shape: NirShape) -> Grid:
-    return Grid.of((*shape[1:], shape[0]), True) if len(shape) == 3 else Grid((1, 1, shape[0]))
 
 
 def _values(given: Any, shape: NirShape) -> np.ndarray:
@@ -218,7 +214,7 @@ def _linear(node: Any, shape: NirShape) -> tuple[Linear, np.ndarray, NirShape]:
         return Linear(), none, (size,) if type(node) is nir.Flatten else shape
     if len(shape) != 3:
         raise ValueError("it needs channels, rows and columns")
-    linear = _convolution(node, _grid(shape))
+    linear = _convolution(node, Grid.of((*shape[1:], shape[0]), channels_first=True))
     assert linear.target is not None
     rows, columns, filters = linear.target.shape
     check_memory("its output", BYTES_PER_NEURON * linear.target.size, "make it smaller")
@@ -234,9 +230,8 @@ def _pair(given: Any, least: int) -> list[int]:
 
 def _convolution(node: Any, source: Grid) -> Linear:
     if type(node) in POOLS:
-        window = _pair(node.kernel_size, 1)
-        kernel = np.ones((*window, 1, 1)) * np.eye(source.shape[2])
-        kernel /= math.prod(window) if type(node) is nir.AvgPool2d else 1
+        average = type(node) is nir.AvgPool2d
+        kernel = pool_kernel(_pair(node.kernel_size, 1), source.shape[2], average=average)
     else:
         taps = ungrouped(np.asarray(node.weight, float).transpose(2, 3, 1, 0), int(node.groups))
         down, across = _pair(node.dilation, 1)

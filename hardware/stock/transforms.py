@@ -5,7 +5,7 @@ from typing import Any
 
 import nengo
 import numpy as np
-from foveal.hardware.exchange.linear import Linear, Sweep, ungrouped
+from foveal.hardware.exchange.linear import Linear, Sweep, pool_kernel, ungrouped
 from foveal.hardware.graph import Grid, refuse
 from foveal.hardware.portable.convolution import Axis
 from nengo.builder import Model
@@ -60,8 +60,7 @@ def keras_layer(node: Any) -> tuple[Linear, np.ndarray]:
     if is_usual and kind in KERAS_RESHAPES:
         return Linear(), np.zeros(node.size_out)
     if is_usual and kind == "AveragePooling2D" and settings["padding"] == "valid":
-        kernel = np.ones((*settings["pool_size"], 1, 1)) * np.eye(node.shape_in[2])
-        weights = [kernel / np.prod(settings["pool_size"])]
+        weights = [pool_kernel(settings["pool_size"], node.shape_in[2], average=True)]
     elif is_usual and (kind == "Conv2D" or (kind == "Dense" and len(node.shape_in) == 1)):
         if not (weights := [each.astype(float) for each in layer.get_weights()]):
             refuse(node, "has no weights yet; train it, or build it in a nengo_dl.Simulator")
