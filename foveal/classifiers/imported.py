@@ -84,11 +84,8 @@ class ImportedNetwork(Classifier):
 
     def _forms(self) -> Iterator[Form]:
         own = self.parameters_
-        if own.graph is None:
-            last = tuple(reversed(own.network.sizes))
-        else:
-            sources = (link.pre for link in reversed(own.graph.into(None)))
-            last = tuple(dict.fromkeys(layer.name for layer in sources if layer.has_neurons))
+        links = reversed(own.graph.into(None)) if own.graph else ()
+        last = tuple(dict.fromkeys(link.pre.name for link in links if link.pre.has_neurons))
         for counted in (last or tuple(reversed(own.network.sizes)), ()):
             # Nengo's own simulator cannot run Keras layers, but it can run what they were read as.
             yield from (Form(k, own.steps, counted) for k in (own.circuit, own.graph) if k)
