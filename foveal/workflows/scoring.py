@@ -105,6 +105,8 @@ def compare(
     """
     if isinstance(backends, str):
         backends = [name.strip() for name in backends.split(",")]
+    elif backends is not None:
+        backends = list(backends)
     limit = COMPARED_IMAGES if limit is None and is_path(images) else limit
     options = (steps, outliers, limit, include_seen, report, dt, on_unreadable)
     return _score(model, images, labels, backends, True, *options)
@@ -131,7 +133,7 @@ def _score(
     if report is not None:
         check_output(report, REPORT, inputs=[given, images, outliers])
     model = as_model(given, dt)
-    for name in backends or ():
+    for name in (backends or ())[1:]:  # the first is asked when it is loaded, if it is not yet
         model._form(name)
     test = choose_images(
         model, images, labels, limit, include_seen=include_seen, on_unreadable=on_unreadable
